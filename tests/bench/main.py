@@ -1,0 +1,66 @@
+"""Measures Millrace beside its peers. A wrong result fails the run; a missed target is only reported."""
+
+import argparse
+import signal
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+import flink_install
+import report
+from benchmarks import idle, scale, startup, wordcount
+from errors import BenchError
+from options import Options
+from peer import Peer
+
+# A new benchmark is a file in benchmarks/ and a line here.
+BENCHMARKS: dict[str, Callable[[Options], None]] = {
+    "wordcount": wordcount.run,
+    "scale": scale.run,
+    "startup": startup.run,
+    "idle": idle.run,
+}
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("benchmarks", nargs="*", metavar="BENCHMARK",
+                        help=f"any of {', '.join(BENCHMARKS)} (default: all)")
+    parser.add_argument("--runs", type=int, default=5, metavar="N",
+                        help="timed runs of each program (default: %(default)s)")
+    parser.add_argument("--flink", type=Path, nargs="?", const=flink_install.default_directory(), metavar="DIR",
+                        help="also run the Apache Flink in DIR (default: %(const)s, filled by micromamba)")
+    parser.add_argument("--peer", type=Peer.parse, action="append", default=[], metavar="NAME=COMMAND",
+                        help="also run an outside word count, without a shell. It reads the file {input} and writes "
+                             "word<TAB>count lines to the file {output} or to {output}/part-*. May be repeated")
+    arguments = parser.parse_args()
+    for name in arguments.benchmarks:
+        if name not in BENCHMARKS:
+            parser.error(f"unknown benchmark {name}: choose from {', '.join(BENCHMARKS)}")
+    if arguments.runs < 1:
+        parser.error("--runs must be at least 1")
+    if len({peer.name for peer in arguments.peer}) < len(arguments.peer):
+        parser.error("two peers have the same name")
+    if str(arguments.flink) in BENCHMARKS:
+        parser.error(f"name the benchmark before --flink, which would take {arguments.flink} for its directory")
+    return arguments
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    for stop in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(stop, signal.default_int_handler)  # Unwinding is what stops the clusters.
+    try:
+        flink = flink_install.find_flink(arguments.flink) if arguments.flink else None
+        options = Options(arguments.runs, flink, arguments.peer)
+        report.conditions(options)
+        for name in arguments.benchmarks or BENCHMARKS:
+            BENCHMARKS[name](options)
+    except BenchError as error:
+        sys.exit(f"bench: {error}")
+    except KeyboardInterrupt:
+        sys.exit("bench: interrupted")
+
+
+if __name__ == "__main__":
+    main()

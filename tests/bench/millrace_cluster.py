@@ -1,0 +1,61 @@
+"""Millrace's programs, in one process and on a private cluster."""
+
+import contextlib
+import itertools
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import commands
+from commands import Command, Run
+from counts import WordCounter
+from layout import program, temporary_directory
+from options import PARALLELISM
+
+
+def local_counter(topology: str) -> WordCounter:
+    return lambda source, output: commands.run([program(topology), "--local", *_count_flags(source, output)])
+
+
+class MillraceCluster:
+    """A master and one slave per task on this machine. Make one with `running_millrace`."""
+
+    def __init__(self, home: Path) -> None:
+        self._home = home
+        self._submissions = itertools.count(1)
+
+    def command(self, *arguments: str) -> Run:
+        return self._run([program("millrace"), *arguments])
+
+    def submit(self, topology: str, *arguments: str | Path) -> Run:
+        """Runs a topology to its end. The peak memory is the submitter's, not the workers'."""
+        name = f"{topology}-{next(self._submissions)}"
+        return self._run([program(topology), "--remote", "--name", name, *arguments])
+
+    def counter(self, topology: str) -> WordCounter:
+        return lambda source, output: self.submit(topology, *_count_flags(source, output))
+
+    def slave_pids(self) -> list[int]:
+        return [int(slave["pid"]) for slave in json.loads(self.command("slaves", "--json").stdout)]
+
+    def daemon_pids(self) -> list[int]:
+        return [int((self._home / "master" / "lock").read_text()), *self.slave_pids()]
+
+    def _run(self, command: Command) -> Run:
+        return commands.run(command, {"MILLRACE_HOME": str(self._home)})
+
+
+@contextlib.contextmanager
+def running_millrace() -> Iterator[MillraceCluster]:
+    with temporary_directory() as home:
+        cluster = MillraceCluster(home)
+        try:
+            cluster.command("up", "--slaves", str(PARALLELISM))
+            commands.wait_until(lambda: len(cluster.slave_pids()) == PARALLELISM, "the slaves to register")
+            yield cluster
+        finally:
+            cluster.command("down")
+
+
+def _count_flags(source: Path, output: Path) -> Command:
+    return ["--input", source, "--output", output, "--parallelism", str(PARALLELISM)]
