@@ -1,0 +1,8 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+add_library(millrace_master_parts STATIC ${sources})
+target_link_libraries(millrace_master_parts PUBLIC millrace millrace_internals PRIVATE SQLite::SQLite3)
+
+add_executable(millrace-master main.cpp)
+target_link_libraries(millrace-master PRIVATE millrace_master_parts)
+install(TARGETS millrace-master)

@@ -1,0 +1,187 @@
+#include "master/master_core.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "client/package.h"
+#include "control/view.h"
+#include "master/scheduler.h"
+
+namespace millrace {
+namespace {
+
+bool isActive(const Run& run) { return !run.lifecycle().isOver(); }
+
+void checkSubmission(const pb::Submission& submission) {
+  const std::string& name = submission.plan().name();
+  if (!isHex(submission.run_id(), kRunIdDigits)) fail("the submission is damaged: its run id is invalid");
+  std::vector<std::string> problems = checkLimits(submission.plan());
+  if (const auto problem = checkTopologyName(name)) problems.push_back(*problem);
+  if (!problems.empty()) fail("topology '{}' is invalid: {}", name, join(problems, "; "));
+  checkPackage(submission.package());
+}
+
+}  // namespace
+
+MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
+    : term_(term), registry_(slaveTimeout) {
+  for (StoredRun& entry : stored) {
+    Run& run = runs_.emplace_back(std::move(entry.submission).value(), std::move(entry.record), std::move(entry.discoveries), now);
+    runById_[run.id()] = &run;
+    if (!isActive(run)) endedRuns_.push_back(run.id());
+    for (const std::uint32_t worker : run.liveWorkers()) {
+      registry_.expect(run.placeOf(worker).slave_id(), run.placeOf(worker).incarnation(), now);
+    }
+  }
+}
+
+bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
+  const std::string& slave = heartbeat.slave_id();
+  const SlaveRegistry::Heard heard = registry_.hear(heartbeat, now);
+  if (heard == SlaveRegistry::Heard::Stale) return false;
+  if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again");
+  if (heard != SlaveRegistry::Heard::Again) actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
+  for (const pb::WorkerStatus& status : heartbeat.workers()) {
+    if (Run* run = findById(status.id().run_id())) run->onStatus(heartbeat, status, now);
+  }
+  toAssign_.insert(slave);
+  return true;
+}
+
+void MasterCore::onDisconnect(const std::string& slave, Time now) {
+  registry_.onDisconnect(slave, now);
+  toAssign_.insert(slave);
+}
+
+void MasterCore::loseWorkersOf(const std::string& slave, const std::string& reason) {
+  const std::string message = fmt::format("slave {} was lost: {}", slave, reason);
+  actions_.log.push_back(message);
+  for (Run& run : runs_ | std::views::filter(isActive)) {
+    for (const std::uint32_t worker : run.liveWorkers()) {
+      if (run.placeOf(worker).slave_id() == slave) run.lifecycle().onGone(worker, message);
+    }
+  }
+}
+
+void MasterCore::submit(const pb::Submission& submission, Time now) {
+  if (runById_.contains(submission.run_id())) return;
+  checkSubmission(submission);
+  const std::string& name = submission.plan().name();
+  if (std::ranges::any_of(runs_, [&](const Run& run) { return isActive(run) && run.name() == name; })) {
+    fail("a topology named '{0}' is already running; stop it with 'millrace kill {0}', or choose another with --name", name);
+  }
+  if (runs_.size() - endedRuns_.size() >= kMostActiveRuns) {
+    fail("the master is at its limit of {} active topologies", kMostActiveRuns);
+  }
+  runById_[submission.run_id()] = &runs_.emplace_back(submission, pb::RunRecord(), std::nullopt, now);
+  actions_.store.push_back({submission.run_id(), submission, {}, std::nullopt});
+  actions_.log.push_back(fmt::format("{} was submitted as run {}", name, submission.run_id()));
+}
+
+Run* MasterCore::findById(const std::string& id) {
+  const auto found = runById_.find(id);
+  return found == runById_.end() ? nullptr : found->second;
+}
+
+Run& MasterCore::find(const std::string& topology) {
+  if (Run* run = findById(topology)) return *run;
+  for (Run& run : std::views::reverse(runs_)) {
+    if (run.name() == topology) return run;
+  }
+  fail("there is no topology named '{}'; 'millrace list' shows those there are", topology);
+}
+
+MasterCore::Actions MasterCore::advance(Time now) {
+  for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason);
+  for (Run& run : runs_) {
+    run.lifecycle().tick(now);
+    if (run.lifecycle().wantsPlacement()) tryToPlace(run);
+    collectChanges(run);
+  }
+  forgetOldRuns();
+  makeAssignments(now);
+  return std::exchange(actions_, {});
+}
+
+std::map<std::string, std::uint32_t> MasterCore::tasksBySlave() const {
+  std::map<std::string, std::uint32_t> tasks;
+  for (const Run& run : runs_ | std::views::filter(isActive)) {
+    for (const std::uint32_t worker : run.liveWorkers()) tasks[run.placeOf(worker).slave_id()] += run.tasksOf(worker);
+  }
+  return tasks;
+}
+
+void MasterCore::tryToPlace(Run& run) {
+  std::map<std::string, std::uint32_t> tasks = tasksBySlave();
+  std::vector<SlaveRoom> rooms;
+  for (const auto& [id, slave] : registry_.slaves()) {
+    if (slave.reachable) rooms.push_back({id, slave.incarnation, slave.capacity - std::min(slave.capacity, tasks[id])});
+  }
+  Schedule result = schedule(run.lifecycle().layout(), std::move(rooms));
+  if (result.placement.workers().empty()) return run.waitFor(std::move(result.remark));
+  actions_.log.push_back(fmt::format("{} starts on {}", run.name(), counted(result.placement.workers_size(), "slave")));
+  run.place(std::move(result.placement));
+  if (!result.remark.empty()) run.lifecycle().addNotice(std::move(result.remark));
+}
+
+void MasterCore::collectChanges(Run& run) {
+  Lifecycle& lifecycle = run.lifecycle();
+  const Lifecycle::Changes changes = lifecycle.takeChanges();
+  const pb::RunRecord& record = lifecycle.record();
+  if (changes.record) {
+    actions_.store.push_back({run.id(), std::nullopt, record, changes.discoveries ? lifecycle.discoveries() : std::nullopt});
+  }
+  if (changes.record && lifecycle.isOver()) {
+    actions_.log.push_back(fmt::format("{} {}. {}", run.name(), stateOf(record), record.error()));
+    endedRuns_.push_back(run.id());
+  }
+  if (!changes.directives) return;
+  for (const pb::WorkerPlace& place : record.placement().workers()) toAssign_.insert(place.slave_id());
+}
+
+void MasterCore::forgetOldRuns() {
+  for (; endedRuns_.size() > kKeptEndedRuns; endedRuns_.pop_front()) {
+    const std::string& id = endedRuns_.front();
+    runById_.erase(id);
+    std::erase_if(runs_, [&](const Run& run) { return run.id() == id; });
+    actions_.forget.push_back(id);
+  }
+}
+
+void MasterCore::makeAssignments(Time now) {
+  for (const std::string& id : std::exchange(toAssign_, {})) {
+    const auto slave = registry_.slaves().find(id);
+    if (slave == registry_.slaves().end()) continue;
+    pb::Assignment& assignment = actions_.assignments[id];
+    assignment.set_term(term_);
+    assignment.set_sequence(++sequence_);
+    assignment.set_incarnation(slave->second.incarnation);
+    assignment.set_answer_now(!slave->second.reachable);
+  }
+  if (actions_.assignments.empty()) return;
+  for (const Run& run : runs_ | std::views::filter(isActive)) {
+    for (const std::uint32_t worker : run.liveWorkers()) {
+      const auto assignment = actions_.assignments.find(run.placeOf(worker).slave_id());
+      if (assignment != actions_.assignments.end()) *assignment->second.add_workers() = run.orderFor(worker, now);
+    }
+  }
+}
+
+std::vector<pb::SlaveView> MasterCore::slaves() const {
+  std::map<std::string, std::uint32_t> tasks = tasksBySlave();
+  std::vector<pb::SlaveView> views;
+  for (const auto& [id, slave] : registry_.slaves()) {
+    if (!slave.reachable) continue;
+    pb::SlaveView& view = views.emplace_back();
+    view.set_id(id);
+    view.set_host(slave.host);
+    view.set_pid(slave.pid);
+    view.set_capacity(slave.capacity);
+    view.set_tasks(tasks[id]);
+  }
+  return views;
+}
+
+}  // namespace millrace

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <deque>
+#include <list>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "master/run.h"
+#include "master/slave_registry.h"
+#include "master/stored_run.h"
+
+namespace millrace {
+
+/// The master's decisions, with no socket, thread or clock: events go in, and `advance` says what to do.
+class MasterCore {
+ public:
+  static constexpr std::size_t kKeptEndedRuns = 100;
+  static constexpr std::size_t kMostActiveRuns = 1000;
+
+  /// Store first. Only then may the assignments, or anything else about the new state, be sent.
+  struct Actions {
+    std::vector<StoredRun> store;
+    std::vector<std::string> forget;
+    std::map<std::string, pb::Assignment> assignments;
+    std::vector<std::string> log;
+  };
+
+  /// `stored` is in the order of submission.
+  MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now);
+
+  /// Returns false for one that a newer has overtaken.
+  bool onHeartbeat(const pb::Heartbeat& heartbeat, Time now);
+  void onDisconnect(const std::string& slave, Time now);
+
+  /// These throw an `Error` for the client. `topology` is a run's id, or a name for its newest run.
+  void submit(const pb::Submission& submission, Time now);
+  Run& find(const std::string& topology);
+
+  /// Call after events, and several times a second.
+  Actions advance(Time now);
+
+  const std::list<Run>& runs() const { return runs_; }
+  Run* findById(const std::string& id);
+  std::vector<pb::SlaveView> slaves() const;
+
+ private:
+  void loseWorkersOf(const std::string& slave, const std::string& reason);
+  std::map<std::string, std::uint32_t> tasksBySlave() const;
+  void tryToPlace(Run& run);
+  void collectChanges(Run& run);
+  void forgetOldRuns();
+  void makeAssignments(Time now);
+
+  const std::uint64_t term_;
+  std::uint64_t sequence_ = 0;
+  SlaveRegistry registry_;
+  /// In the order of submission.
+  std::list<Run> runs_;
+  std::map<std::string, Run*> runById_;
+  /// In the order in which they ended.
+  std::deque<std::string> endedRuns_;
+  std::set<std::string> toAssign_;
+  Actions actions_;
+};
+
+}  // namespace millrace

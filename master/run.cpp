@@ -1,0 +1,88 @@
+#include "master/run.h"
+
+#include "control/view.h"
+
+namespace millrace {
+
+Run::Run(pb::Submission submission, pb::RunRecord record, std::optional<pb::Discoveries> discoveries, Time now)
+    : submission_(std::move(submission)),
+      lifecycle_(std::make_shared<Layout>(submission_.plan()), std::move(record), std::move(discoveries)) {
+  resetWorkers();
+  if (submission_.attached()) renewAttachment(now);
+}
+
+void Run::resetWorkers() {
+  const pb::Placement& placement = lifecycle_.record().placement();
+  workers_.assign(static_cast<std::size_t>(placement.workers_size()), {});
+  for (const std::uint32_t worker : placement.worker_of_task()) ++workers_.at(worker).tasks;
+}
+
+void Run::place(pb::Placement placement) {
+  lifecycle_.place(std::move(placement));
+  resetWorkers();
+  waitingFor_.clear();
+}
+
+std::vector<std::uint32_t> Run::liveWorkers() const {
+  std::vector<std::uint32_t> live;
+  for (std::uint32_t worker = 0; worker < workers_.size(); ++worker) {
+    if (!lifecycle_.isGone(worker)) live.push_back(worker);
+  }
+  return live;
+}
+
+const pb::WorkerPlace& Run::placeOf(std::uint32_t worker) const {
+  return lifecycle_.record().placement().workers(static_cast<int>(worker));
+}
+
+void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Time now) {
+  const std::uint32_t worker = status.id().index();
+  if (status.id().attempt() != lifecycle_.record().attempt() || worker >= workers_.size() ||
+      placeOf(worker).slave_id() != from.slave_id() || placeOf(worker).incarnation() != from.incarnation()) {
+    return;
+  }
+  workers_[worker].knownToSlave = true;
+  workers_[worker].pid = status.pid();
+  lifecycle_.onReport(worker, status.report(), now);
+  if (status.gone()) lifecycle_.onGone(worker, "a worker was stopped by its slave");
+}
+
+pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {
+  const pb::RunRecord& record = lifecycle_.record();
+  pb::WorkerOrder order;
+  order.mutable_id()->set_run_id(id());
+  order.mutable_id()->set_attempt(record.attempt());
+  order.mutable_id()->set_index(worker);
+  order.set_lossless_output(isAttached(now));
+  order.set_stop(record.phase() == pb::RunRecord::STOPPING);
+  *order.mutable_directive() = lifecycle_.directiveFor(worker);
+  if (record.phase() == pb::RunRecord::STARTING && !workers_[worker].knownToSlave) {
+    pb::Launch& launch = *order.mutable_launch();
+    *launch.mutable_submission() = submission_;
+    *launch.mutable_worker_of_task() = record.placement().worker_of_task();
+    launch.set_discover(!lifecycle_.discoveries());
+  }
+  return order;
+}
+
+pb::TopologyView Run::view() const {
+  pb::TopologyView view = describeRun(lifecycle_);
+  view.set_run_id(id());
+  view.set_submitted_unix_ms(submission_.submitted_unix_ms());
+  if (lifecycle_.wantsPlacement()) view.set_waiting_for(waitingFor_);
+  const auto& workerOfTask = lifecycle_.record().placement().worker_of_task();
+  std::vector<pb::WorkerView> workers(workers_.size());
+  for (int task = 0; task < workerOfTask.size(); ++task) {
+    workers[workerOfTask[task]].add_tasks(lifecycle_.layout().taskName(static_cast<TaskId>(task)));
+  }
+  for (const std::uint32_t worker : liveWorkers()) {
+    // A pid of 0 would mean the caller's own process group to `kill`.
+    if (workers_[worker].pid == 0) continue;
+    workers[worker].set_slave(placeOf(worker).slave_id());
+    workers[worker].set_pid(workers_[worker].pid);
+    *view.add_workers() = std::move(workers[worker]);
+  }
+  return view;
+}
+
+}  // namespace millrace

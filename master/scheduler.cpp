@@ -1,0 +1,80 @@
+#include "master/scheduler.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+#include <span>
+#include <tuple>
+
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+using Chains = std::vector<std::vector<TaskId>>;
+
+std::optional<pb::Placement> spread(const Layout& layout, const Chains& chains, std::span<const SlaveRoom> slaves) {
+  struct Load {
+    std::uint32_t ofUnit = 0;
+    std::uint32_t tasks = 0;
+    std::optional<std::uint32_t> worker;
+  };
+  std::vector<Load> loads(slaves.size());
+  pb::Placement placement;
+  placement.mutable_worker_of_task()->Resize(static_cast<int>(layout.taskCount()), 0);
+  for (const std::vector<TaskId>& chain : chains) {
+    std::optional<std::size_t> best;
+    for (std::size_t i = 0; i < loads.size(); ++i) {
+      if (layout.indexOf(chain.front()) == 0) loads[i].ofUnit = 0;
+      if (loads[i].tasks + chain.size() > slaves[i].free) continue;
+      if (!best || std::tie(loads[i].ofUnit, loads[i].tasks) < std::tie(loads[*best].ofUnit, loads[*best].tasks)) best = i;
+    }
+    if (!best) return std::nullopt;
+    Load& load = loads[*best];
+    ++load.ofUnit;
+    load.tasks += static_cast<std::uint32_t>(chain.size());
+    if (!load.worker) {
+      load.worker = placement.workers_size();
+      pb::WorkerPlace& place = *placement.add_workers();
+      place.set_slave_id(slaves[*best].id);
+      place.set_incarnation(slaves[*best].incarnation);
+    }
+    for (const TaskId task : chain) placement.set_worker_of_task(static_cast<int>(task), *load.worker);
+  }
+  return placement;
+}
+
+std::string explainDifference(std::size_t asked, std::size_t used, std::size_t slaves, std::size_t chains) {
+  if (asked == 0 || asked == used) return {};
+  std::string reason = "the others are full";
+  if (used > asked) reason = "fewer have no room for it";
+  if (used < asked && used == slaves) reason = "the cluster has no more";
+  if (used < asked && used == chains) reason = fmt::format("it has only {} of tasks", counted(chains, "chain"));
+  return fmt::format("asked for {}, but running on {}, because {}", counted(asked, "slave"), used, reason);
+}
+
+}  // namespace
+
+Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves) {
+  if (slaves.empty()) return {{}, "no slave has joined the cluster; start one with millrace-slave or 'millrace up'"};
+  std::ranges::stable_sort(slaves, std::greater(), &SlaveRoom::free);
+  const Chains chains = layout.chains();
+  const std::size_t asked = layout.plan().slaves();
+  const std::size_t widest = std::ranges::max_element(layout.plan().units(), {}, &pb::UnitPlan::tasks)->tasks();
+  const std::size_t wanted = std::min(asked > 0 ? asked : widest, slaves.size());
+  std::uint64_t room = 0;
+  for (std::size_t count = 1; count <= slaves.size(); ++count) {
+    room += slaves[count - 1].free;
+    if (count < wanted || room < layout.taskCount()) continue;
+    if (std::optional<pb::Placement> placement = spread(layout, chains, std::span(slaves).first(count))) {
+      const auto used = static_cast<std::size_t>(placement->workers_size());
+      return {std::move(*placement), explainDifference(asked, used, slaves.size(), chains.size())};
+    }
+  }
+  return {{},
+          fmt::format("its {} do not fit: the slaves have room for {}, and a chain cannot be split. Add a slave, or raise "
+                      "a slave's --capacity", counted(layout.taskCount(), "task"), room)};
+}
+
+}  // namespace millrace

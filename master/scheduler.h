@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "proto/run.pb.h"
+#include "topology/layout.h"
+
+namespace millrace {
+
+struct SlaveRoom {
+  std::string id;
+  std::uint64_t incarnation;
+  /// The number of further tasks that it takes.
+  std::uint32_t free;
+};
+
+struct Schedule {
+  /// Has no workers if the topology must wait.
+  pb::Placement placement;
+  /// Why it must wait, or how the placement differs from what was asked for.
+  std::string remark;
+};
+
+/// Takes the slaves with the most room, and spreads each unit evenly over them, keeping chains whole.
+Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves);
+
+}  // namespace millrace

@@ -1,0 +1,234 @@
+#include "master/server.h"
+
+#include <array>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "client/cluster_location.h"
+#include "control/view.h"
+
+namespace millrace {
+namespace {
+
+constexpr Duration kTickPeriod = 100ms;
+constexpr Duration kLongestWatch = 500ms;
+constexpr std::int64_t kLargestRequest = 128 << 20;
+
+}  // namespace
+
+Server::Server(const MasterOptions& options)
+    : lock_(options.directory, "master"),
+      database_(options.directory / "master.db"),
+      store_(database_),
+      output_(database_),
+      objects_(options.directory),
+      core_(store_.beginTerm(), options.slaveTimeout, store_.load(), Clock::now()),
+      network_(ClusterKey::loadOrCreate(options.keyFile)),
+      socket_(network_.socket(zmq::socket_type::router)),
+      monitor_(network_, socket_, ZMQ_EVENT_DISCONNECTED) {
+  // A reply that is dropped at the mark does no harm: every peer asks again.
+  socket_.set(zmq::sockopt::sndhwm, 64);
+  socket_.set(zmq::sockopt::rcvhwm, 64);
+  socket_.set(zmq::sockopt::maxmsgsize, kLargestRequest);
+  listen(options);
+}
+
+void Server::listen(const MasterOptions& options) {
+  const fs::path file = addressFileIn(options.directory);
+  std::optional<Address> bound;
+  if (options.listen.port == 0 && fs::exists(file)) {
+    // The slaves and submitters of the last start still call at its port.
+    try {
+      bound = network_.listen(socket_, {options.listen.host, readAddressFile(file).port});
+    } catch (const Error& error) {
+      logging::warn("{}; taking another port", error.what());
+    }
+  }
+  if (!bound) bound = network_.listen(socket_, options.listen);
+  logging::info("listening on {}; the cluster key is in {}", bound->toString(), options.keyFile.string());
+  if (bound->host == "0.0.0.0" || bound->host == "::") bound->host = "127.0.0.1";
+  replaceFile(file, bound->toString() + '\n');
+}
+
+void Server::run(int stopFd) {
+  std::array items{readable(stopFd), readable(socket_), monitor_.pollItem(), readable(disk_.fd())};
+  while (items[0].revents == 0) {
+    waitForSockets(items, kTickPeriod);
+    const Time now = Clock::now();
+    noticeDisconnections(now);
+    receiveRequests(now);
+    if (items[3].revents != 0) disk_.runCompletions();
+    if (carryOut(now)) collectGarbage(now);
+    answerWaiters(now);
+  }
+}
+
+void Server::noticeDisconnections(Time now) {
+  while (const auto event = monitor_.next()) {
+    const auto entry = slaveOfConnection_.extract(event->value);
+    if (entry) core_.onDisconnect(entry.mapped(), now);
+  }
+}
+
+void Server::receiveRequests(Time now) {
+  constexpr int kBurst = 256;
+  for (int count = 0; count < kBurst; ++count) {
+    const std::optional<zmq::message_t> peer = tryReceive(socket_);
+    if (!peer) return;
+    std::optional<zmq::message_t> body = tryReceive(socket_);
+    while (body && body->more()) body = tryReceive(socket_);
+    pb::Request request;
+    if (!body || !request.ParseFromArray(body->data(), static_cast<int>(body->size()))) continue;
+    const std::uint64_t id = request.id();
+    try {
+      dispatch(peer->to_string(), ::zmq_msg_get(body->handle(), ZMQ_SRCFD), std::move(request), now);
+    } catch (const std::exception& error) {
+      refuse(peer->to_string(), id, error.what());
+    }
+  }
+}
+
+void Server::dispatch(const std::string& peer, int connection, pb::Request request, Time now) {
+  if (request.protocol_version() != kProtocolVersion) {
+    fail("the master speaks protocol {}, and this program protocol {}; use the same version of Millrace", kProtocolVersion,
+         request.protocol_version());
+  }
+  if (request.has_heartbeat()) return onHeartbeat(peer, connection, request.heartbeat(), now);
+  if (request.has_missing_files() || request.has_put() || request.has_get()) return serveObjects(peer, std::move(request));
+  if (!storeError_.empty()) return refuse(peer, request.id(), storeError_, true);
+
+  Time deadline = now;
+  if (request.has_submit()) {
+    core_.submit(request.submit(), now);
+    request.set_status(std::string(request.submit().run_id()));
+  } else if (request.has_kill()) {
+    Run& run = core_.find(request.kill().topology());
+    run.lifecycle().kill(request.kill().force());
+    request.set_status(run.id());
+  } else if (request.has_watch()) {
+    Run& run = core_.find(request.watch().topology());
+    request.mutable_watch()->set_topology(run.id());
+    deadline += kLongestWatch;
+    if (request.watch().attached()) {
+      run.renewAttachment(now);
+      output_.markDelivered(run.id(), request.watch().next_entry());
+    }
+  }
+  waiters_.push_back({peer, std::move(request), deadline});
+}
+
+void Server::onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now) {
+  if (!core_.onHeartbeat(heartbeat, now)) return;
+  peerOfSlave_[heartbeat.slave_id()] = peer;
+  slaveOfConnection_[connection] = heartbeat.slave_id();
+  std::vector<pb::OutputReceipt>& receipts = receipts_[heartbeat.slave_id()];
+  receipts.clear();
+  for (const pb::WorkerStatus& status : heartbeat.workers()) {
+    if (status.output().empty()) continue;
+    const Run* run = core_.findById(status.id().run_id());
+    pb::OutputReceipt receipt;
+    *receipt.mutable_id() = status.id();
+    receipt.set_next_chunk(run != nullptr ? output_.append(status, run->isAttached(now)) : status.first_chunk() + status.output().size());
+    receipts.push_back(std::move(receipt));
+  }
+}
+
+void Server::serveObjects(const std::string& peer, pb::Request request) {
+  disk_.post([this, peer, request = std::move(request)] {
+    pb::Reply reply;
+    try {
+      reply = objects_.serve(request);
+    } catch (const std::exception& error) {
+      reply.set_error(fmt::format("at the master: {}", error.what()));
+    }
+    reply.set_id(request.id());
+    return [this, peer, reply = std::move(reply)] { send(peer, reply); };
+  });
+}
+
+bool Server::carryOut(Time now) {
+  MasterCore::Actions actions = core_.advance(now);
+  for (const std::string& line : actions.log) logging::info("{}", line);
+  std::ranges::move(actions.store, std::back_inserter(unstored_));
+  std::ranges::move(actions.forget, std::back_inserter(unforgotten_));
+  try {
+    store_.save(unstored_, unforgotten_);
+  } catch (const Error& error) {
+    if (std::exchange(storeError_, error.what()).empty()) logging::warn("{}; nothing can change until it can", storeError_);
+    return false;
+  }
+  storeError_.clear();
+  unstored_.clear();
+  for (const std::string& run : std::exchange(unforgotten_, {})) output_.forget(run);
+  for (auto& [slave, assignment] : actions.assignments) {
+    pb::Reply reply;
+    *reply.mutable_assignment() = std::move(assignment);
+    for (pb::OutputReceipt& receipt : std::exchange(receipts_[slave], {})) *reply.mutable_assignment()->add_receipts() = std::move(receipt);
+    send(peerOfSlave_[slave], reply);
+  }
+  return true;
+}
+
+bool Server::tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply) {
+  const pb::Request& request = waiter.request;
+  if (request.has_status()) {
+    *reply.add_topologies() = core_.find(request.status()).view();
+  } else if (request.has_list_topologies()) {
+    for (const Run& run : core_.runs()) *reply.add_topologies() = run.view();
+  } else if (request.has_list_slaves()) {
+    for (pb::SlaveView& slave : core_.slaves()) *reply.add_slaves() = std::move(slave);
+  } else if (request.has_watch()) {
+    const pb::WatchRequest& watch = request.watch();
+    const Run& run = core_.find(watch.topology());
+    const bool hasOutput = watch.want_output() && output_.end(run.id()) > watch.next_entry();
+    if (!hasOutput && watch.known_state() == stateOf(run.lifecycle().record()) && now < waiter.deadline) return false;
+    *reply.add_topologies() = run.view();
+    if (hasOutput) output_.read(run.id(), watch.next_entry(), reply);
+  } else {
+    fail("the master does not know this request");
+  }
+  return true;
+}
+
+void Server::answerWaiters(Time now) {
+  std::erase_if(waiters_, [&](const Waiter& waiter) {
+    pb::Reply reply;
+    reply.set_id(waiter.request.id());
+    try {
+      if (!storeError_.empty()) throw Error(storeError_);
+      if (!tryToAnswer(waiter, now, reply)) return false;
+      send(waiter.peer, reply);
+    } catch (const Error& error) {
+      refuse(waiter.peer, reply.id(), error.what(), !storeError_.empty());
+    }
+    return true;
+  });
+}
+
+void Server::collectGarbage(Time now) {
+  if (now < nextCollection_) return;
+  nextCollection_ = now + 5min;
+  std::set<std::string> inUse;
+  for (const Run& run : core_.runs()) {
+    if (run.lifecycle().isOver()) continue;
+    for (const pb::PackageFile& file : run.submission().package().files()) inUse.insert(file.sha256());
+  }
+  disk_.post([this, inUse = std::move(inUse)] {
+    objects_.collectGarbage(inUse);
+    return nullptr;
+  });
+}
+
+void Server::send(const std::string& peer, const pb::Reply& reply) {
+  if (!peer.empty() && trySend(socket_, zmq::message_t(peer), true)) trySend(socket_, toMessage(reply));
+}
+
+void Server::refuse(const std::string& peer, std::uint64_t id, const std::string& error, bool unavailable) {
+  pb::Reply reply;
+  reply.set_id(id);
+  reply.set_error(error);
+  reply.set_unavailable(unavailable);
+  send(peer, reply);
+}
+
+}  // namespace millrace

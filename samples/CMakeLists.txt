@@ -1,0 +1,2 @@
+millrace_add_topology(hello_words hello_words/hello_words.cpp)
+millrace_add_topology(wordcount wordcount/wordcount.cpp)

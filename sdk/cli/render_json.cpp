@@ -1,0 +1,55 @@
+#include <nlohmann/json.hpp>
+
+#include "cli/render.h"
+
+namespace millrace::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string dump(const Json& json) { return json.dump(2, ' ', false, Json::error_handler_t::replace) + '\n'; }
+
+template <class Items, class Convert = std::identity>
+Json arrayOf(const Items& items, Convert convert = {}) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(std::invoke(convert, item));
+  return array;
+}
+
+Json textOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json describeSlave(const pb::SlaveView& slave) {
+  return {{"id", slave.id()}, {"host", slave.host()}, {"pid", slave.pid()}, {"tasks", slave.tasks()}, {"capacity", slave.capacity()}};
+}
+
+Json describeWorker(const pb::WorkerView& worker) {
+  return {{"pid", worker.pid()}, {"slave", worker.slave()}, {"tasks", arrayOf(worker.tasks())}};
+}
+
+Json describeUnit(const pb::UnitView& unit) {
+  return {{"name", unit.name()}, {"tasks", unit.tasks()}, {"executed", unit.executed()}, {"emitted", unit.emitted()}};
+}
+
+Json describeTopology(const pb::TopologyView& view) {
+  return {{"name", view.name()},
+          {"run", view.run_id()},
+          {"state", view.state()},
+          {"draining", view.draining()},
+          {"restarts", view.restarts()},
+          {"guarantee", view.guarantee()},
+          {"submitted_unix_ms", view.submitted_unix_ms()},
+          {"waiting_for", textOrNull(view.waiting_for())},
+          {"error", textOrNull(view.error())},
+          {"notices", arrayOf(view.notices(), &pb::Notice::text)},
+          {"slow_tasks", arrayOf(view.stalled_tasks())},
+          {"units", arrayOf(view.units(), describeUnit)},
+          {"workers", arrayOf(view.workers(), describeWorker)}};
+}
+
+}  // namespace
+
+std::string slavesAsJson(const pb::Reply& reply) { return dump(arrayOf(reply.slaves(), describeSlave)); }
+std::string topologiesAsJson(const pb::Reply& reply) { return dump(arrayOf(reply.topologies(), describeTopology)); }
+std::string statusAsJson(const pb::TopologyView& view) { return dump(describeTopology(view)); }
+
+}  // namespace millrace::cli

@@ -1,0 +1,112 @@
+#pragma once
+
+#include <millrace/tuple.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string_view>
+
+namespace millrace::detail {
+
+/// The key of the tuple that a task is executing, as canonical packed values.
+struct CurrentKey {
+  static constexpr std::size_t kInlineBytes = 16;
+
+  /// A short key, padded with zeros in front. Zero for a long key.
+  std::uint64_t low = 0;
+  std::uint64_t high = 0;
+  std::uint32_t hash = 0;
+  /// Empty outside `execute`.
+  std::string_view bytes;
+};
+
+/// The head of a table entry. The value follows it.
+struct Slot {
+  enum Flags : std::uint8_t {
+    kUsed = 1,
+    /// Holds a value. An erased slot keeps its key, and its place in the probe sequence.
+    kLive = 2,
+    /// `low` points to the key, and `high` is its size.
+    kLongKey = 4,
+  };
+
+  std::uint64_t low;
+  std::uint64_t high;
+  std::uint32_t hash;
+  std::uint8_t flags;
+  std::uint8_t inlineSize;
+};
+
+/// How a table handles the values of one type.
+struct ValueOps {
+  std::size_t offset;
+  std::size_t stride;
+  void (*construct)(void* at);
+  /// Null where copying the bytes moves a value, and nothing is needed to destroy it.
+  void (*moveAndDestroy)(void* from, void* to);
+  void (*destroy)(void* at);
+};
+
+/// An open-addressing hash table from a task's current key to one value. The engine prefetches its slots.
+class KeyedTable {
+ public:
+  /// Returns false to erase the entry.
+  using Visitor = std::function<bool(const Tuple& key, void* value)>;
+
+  explicit KeyedTable(const ValueOps& ops);
+  KeyedTable(const KeyedTable&) = delete;
+  KeyedTable& operator=(const KeyedTable&) = delete;
+  ~KeyedTable();
+
+  /// `key` must outlive every lookup. `keyInfo` names the key's fields.
+  void bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> keyInfo);
+
+  /// The current key's value, made if there is none.
+  template <std::size_t Offset, std::size_t Stride>
+  [[gnu::always_inline]] void* obtain() {
+    const CurrentKey& key = *key_;
+    for (std::size_t index = key.hash & mask_;; index = (index + 1) & mask_) {
+      char* entry = slots_ + index * Stride;
+      const Slot& slot = *reinterpret_cast<const Slot*>(entry);
+      if (((slot.low ^ key.low) | (slot.high ^ key.high) | (slot.flags ^ kReady)) == 0) return entry + Offset;
+      if (slot.flags == 0 || slot.hash == key.hash) return obtainSlowly();
+    }
+  }
+  const void* find() const;
+  void erase();
+
+  void forEach(const std::function<void(const Tuple& key, const void* value)>& visit) const;
+  void updateEach(const Visitor& visit);
+  std::size_t size() const { return live_; }
+
+  void prefetch(std::uint32_t hash) const { __builtin_prefetch(slots_ + (hash & mask_) * ops_.stride, 1); }
+
+ private:
+  /// A slot that `obtain` can return as it is.
+  static constexpr std::uint64_t kReady = Slot::kUsed | Slot::kLive;
+
+  Slot& slotAt(std::size_t index) const { return *reinterpret_cast<Slot*>(slots_ + index * ops_.stride); }
+  void* valueOf(Slot& slot) const { return reinterpret_cast<char*>(&slot) + ops_.offset; }
+
+  const CurrentKey& currentKey() const;
+  void* obtainSlowly();
+  /// The slot that holds `key`, or the free one where it belongs.
+  Slot& probe(const CurrentKey& key) const;
+  Slot& claim(const CurrentKey& key);
+  void eraseValue(Slot& slot);
+  void rehash(std::size_t capacity);
+  void visitLive(const std::function<void(const Tuple& key, Slot& slot)>& visit) const;
+
+  char* slots_;
+  std::size_t mask_ = 0;
+  const CurrentKey* key_;
+  ValueOps ops_;
+  std::size_t used_ = 0;
+  std::size_t live_ = 0;
+  mutable int iterations_ = 0;
+  std::shared_ptr<const StreamInfo> keyInfo_;
+};
+
+}  // namespace millrace::detail

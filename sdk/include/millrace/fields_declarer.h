@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace millrace {
+
+inline constexpr std::string_view kDefaultStream = "default";
+
+/// Collects the streams that a unit emits. Mistakes are reported at submit, together with those of the graph.
+class FieldsDeclarer {
+ public:
+  struct Declaration {
+    std::string stream;
+    std::vector<std::string> fields;
+    std::vector<int> keys;
+  };
+
+  /// Names the fields of the default stream. `keys` are the indexes of its key fields: on an `addOutputTo` edge, equal
+  /// keys reach the same task. Without keys the whole tuple is the key.
+  void declare(std::vector<std::string> fields, std::vector<int> keys = {}) {
+    declareStream(std::string(kDefaultStream), std::move(fields), std::move(keys));
+  }
+
+  /// The same for a further stream, which `channel().stream(name)` emits to.
+  void declareStream(std::string name, std::vector<std::string> fields, std::vector<int> keys = {}) {
+    declarations_.push_back({std::move(name), std::move(fields), std::move(keys)});
+  }
+
+  const std::vector<Declaration>& declarations() const { return declarations_; }
+
+ private:
+  std::vector<Declaration> declarations_;
+};
+
+}  // namespace millrace

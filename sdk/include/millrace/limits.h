@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+/// Anything past these bounds is refused with an error that names the bound.
+namespace millrace::limits {
+
+inline constexpr std::size_t kTupleBytes = std::size_t{64} << 20;
+inline constexpr std::size_t kFieldsPerStream = 1024;
+/// Lists and maps within lists and maps.
+inline constexpr int kValueDepth = 64;
+
+inline constexpr int kTasksPerUnit = 1024;
+inline constexpr int kTasksPerTopology = 4096;
+/// Pairs of a sending and a receiving task.
+inline constexpr std::size_t kChannelsPerTopology = std::size_t{1} << 20;
+inline constexpr std::size_t kEdgesIntoUnit = 128;
+inline constexpr std::size_t kNameBytes = 128;
+/// The graph together with its configuration.
+inline constexpr std::size_t kPlanBytes = std::size_t{4} << 20;
+/// What the inputs' `discover` returns, all together.
+inline constexpr std::size_t kDiscoveryBytes = std::size_t{32} << 20;
+
+inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
+inline constexpr int kPackageFiles = 10000;
+
+}  // namespace millrace::limits

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <millrace/command_line.h>
+#include <millrace/config.h>
+#include <millrace/error.h>
+#include <millrace/fields_declarer.h>
+#include <millrace/file_output.h>
+#include <millrace/keyed_state.h>
+#include <millrace/limits.h>
+#include <millrace/line_input.h>
+#include <millrace/state_declarer.h>
+#include <millrace/stream.h>
+#include <millrace/stream_channel.h>
+#include <millrace/task_context.h>
+#include <millrace/topology_builder.h>
+#include <millrace/topology_submitter.h>
+#include <millrace/transactional_output.h>
+#include <millrace/tuple.h>
+#include <millrace/unit.h>
+#include <millrace/value.h>

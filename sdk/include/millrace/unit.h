@@ -1,0 +1,85 @@
+#pragma once
+
+#include <millrace/config.h>
+#include <millrace/fields_declarer.h>
+#include <millrace/state_declarer.h>
+#include <millrace/stream_channel.h>
+#include <millrace/task_context.h>
+#include <millrace/tuple.h>
+
+#include <string>
+
+namespace millrace {
+
+namespace detail {
+class UnitAccess;
+}
+
+/// What inputs and outputs have in common. Each task has an object of its own, and all its callbacks run on one thread,
+/// one at a time, in the order of their declarations here. They may block, sleep, or emit any number of tuples. An
+/// exception that leaves a callback fails the task.
+class IUnit {
+ public:
+  IUnit() = default;
+  IUnit(const IUnit&) = delete;
+  IUnit& operator=(const IUnit&) = delete;
+  virtual ~IUnit() = default;
+
+  /// Runs only in the submitter. What it puts into `options` reaches every task's `Config`, so it is the place for
+  /// whatever depends on the submitter's environment, such as a relative path.
+  virtual void declareOptions(Config& /*options*/) {}
+
+  /// The constructor and these three run in the submitter too, so they open nothing.
+  virtual void declareOutputFields(FieldsDeclarer& /*declarer*/) {}
+  virtual void declareState(StateDeclarer& state) { state.leaveUndeclared(); }
+  virtual void toOutput(StreamChannel& /*out*/) {}
+
+  /// Opens what the task needs. Both references last as long as the task.
+  virtual void start(const Config& /*config*/, StreamChannel& /*out*/) {}
+
+  /// Runs once, at the end of the stream: for an input after `emitEnd`, for an output after every task upstream has
+  /// ended and all their tuples were executed. An output may still emit; the end then travels on by itself.
+  virtual void end() {}
+
+  /// Runs on every orderly stop of a task that was started, with or without `end`. It cannot emit.
+  virtual void close() {}
+
+  /// `unit-index`. Like `context` and `channel`, it is available from `start` on.
+  const std::string& getName() const { return context().taskName(); }
+
+ protected:
+  TaskContext& context() const {
+    if (context_ == nullptr) throwNotRunning();
+    return *context_;
+  }
+  StreamChannel& channel() const {
+    if (channel_ == nullptr) throwNotRunning();
+    return *channel_;
+  }
+
+ private:
+  friend class detail::UnitAccess;
+  [[noreturn]] static void throwNotRunning();
+
+  TaskContext* context_ = nullptr;
+  StreamChannel* channel_ = nullptr;
+};
+
+/// A unit that makes tuples.
+class IInput : public IUnit {
+ public:
+  /// Runs once for the whole run, on task 0, before any task starts. Every task of the unit finds the result in
+  /// `context().discovered()`, so that they divide the same work, such as one listing of a directory.
+  virtual std::string discover(const Config& /*config*/) { return {}; }
+
+  /// Is called again and again until `emitEnd`. After a call that emits nothing, the engine waits a little.
+  virtual void nextTuple() = 0;
+};
+
+/// A unit that consumes tuples, and may emit more.
+class IOutput : public IUnit {
+ public:
+  virtual void execute(const Tuple& tuple) = 0;
+};
+
+}  // namespace millrace

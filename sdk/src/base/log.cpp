@@ -1,0 +1,30 @@
+#include "base/log.h"
+
+#include <spdlog/sinks/rotating_file_sink.h>
+#include <spdlog/sinks/stdout_sinks.h>
+#include <spdlog/spdlog.h>
+
+#include <cstdio>
+
+#include "base/text.h"
+
+namespace millrace::logging {
+
+void configure(const std::string& program, const std::filesystem::path& file) {
+  constexpr std::size_t kFileBytes = 8 << 20;
+  constexpr std::size_t kOlderFiles = 2;
+  auto logger = file.empty() ? spdlog::stderr_logger_mt(program)
+                             : spdlog::rotating_logger_mt(program, file, kFileBytes, kOlderFiles);
+  logger->flush_on(spdlog::level::info);
+  spdlog::set_default_logger(std::move(logger));
+}
+
+void writeInfo(std::string_view message) { spdlog::info("{}", printableLines(message)); }
+void writeWarning(std::string_view message) { spdlog::warn("{}", printableLines(message)); }
+
+void tell(std::string_view message) {
+  const std::string line = fmt::format("millrace: {}\n", printableLines(message));
+  static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));
+}
+
+}  // namespace millrace::logging

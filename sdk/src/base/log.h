@@ -1,0 +1,31 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+// A thin front for spdlog, whose headers cost seconds in every file that includes them.
+namespace millrace::logging {
+
+/// Sends the log to `file`, which is rotated, or to standard error if `file` is empty.
+void configure(const std::string& program, const std::filesystem::path& file);
+
+void writeInfo(std::string_view message);
+void writeWarning(std::string_view message);
+
+template <class... Arguments>
+void info(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  writeInfo(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+template <class... Arguments>
+void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  writeWarning(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+/// Tells the user of a command something, on standard error.
+void tell(std::string_view message);
+
+}  // namespace millrace::logging

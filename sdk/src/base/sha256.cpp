@@ -1,0 +1,28 @@
+#include "base/sha256.h"
+
+// The EVP interface would load OpenSSL's providers, which costs each process 3 MB and several milliseconds.
+#define OPENSSL_SUPPRESS_DEPRECATED
+#include <openssl/sha.h>
+
+#include <array>
+
+#include "base/text.h"
+
+namespace millrace {
+
+std::string sha256OfFile(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  SHA256_CTX context;
+  SHA256_Init(&context);
+  std::string buffer(std::size_t{64} << 10, '\0');
+  std::uint64_t offset = 0;
+  while (const std::size_t count = file.readAt(offset, std::span(buffer))) {
+    SHA256_Update(&context, buffer.data(), count);
+    offset += count;
+  }
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
+  SHA256_Final(digest.data(), &context);
+  return toHex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+}  // namespace millrace

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "base/file.h"
+
+namespace millrace {
+
+inline constexpr std::size_t kSha256Digits = 64;
+
+/// In hexadecimal.
+std::string sha256OfFile(const fs::path& path);
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace millrace {
+
+/// `text` with control characters escaped, so that a terminal shows it rather than obeys it.
+std::string printable(std::string_view text);
+/// The same, keeping line feeds.
+std::string printableLines(std::string_view text);
+
+inline std::string_view withoutByteOrderMark(std::string_view text) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
+}
+
+std::string toHex(std::string_view bytes);
+inline bool isHex(std::string_view text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+/// `digits` random hexadecimal digits.
+std::string randomHex(std::size_t digits);
+
+/// Such as `950`, `12.5k` or `54.0M`.
+std::string abbreviate(double count);
+/// Such as `1 slave` or `2 slaves`.
+std::string counted(std::uint64_t count, std::string_view noun);
+
+template <class Range>
+std::string join(const Range& parts, std::string_view separator = ", ") {
+  std::string joined;
+  bool first = true;
+  for (const auto& part : parts) {
+    if (!first) joined += separator;
+    joined += part;
+    first = false;
+  }
+  return joined;
+}
+
+}  // namespace millrace

@@ -1,0 +1,73 @@
+#include "client/follower.h"
+
+#include <thread>
+
+namespace millrace {
+
+Follower::Follower(MasterClient& master, Console& console, std::string topology, Output output)
+    : master_(master), console_(console) {
+  pb::WatchRequest& watch = *request_.mutable_watch();
+  watch.set_topology(std::move(topology));
+  watch.set_want_output(output != Output::None);
+  watch.set_attached(output == Output::Lossless);
+}
+
+pb::Reply Follower::watch() {
+  for (bool wasLost = false;; wasLost = true) {
+    try {
+      pb::Reply reply = master_.call(request_);
+      if (wasLost) console_.tell("the master is back");
+      return reply;
+    } catch (const Unreachable& error) {
+      if (view_.run_id().empty() && !request_.watch().attached()) throw;
+      if (!wasLost) console_.tell(std::string(error.what()) + "\nThe topology runs on; waiting for the master.");
+      std::this_thread::sleep_for(100ms);
+    }
+  }
+}
+
+const pb::TopologyView& Follower::poll() {
+  const pb::Reply reply = watch();
+  view_ = reply.topologies().at(0);
+  if (!firstEnd_) firstEnd_ = reply.output_end();
+  pb::WatchRequest& next = *request_.mutable_watch();
+  next.set_topology(view_.run_id());
+  next.set_known_state(view_.state());
+  for (const pb::OutputEntry& entry : reply.output()) {
+    if (entry.number() != next.next_entry()) {
+      console_.tell("older output was dropped to keep the log bounded");
+      missedOutput_ = true;
+    }
+    print(entry);
+    next.set_next_entry(entry.number() + 1);
+  }
+  caughtUp_ = reply.output().empty() || next.next_entry() == reply.output_end();
+  return view_;
+}
+
+void Follower::print(const pb::OutputEntry& entry) {
+  const std::string_view text = entry.chunk().text();
+  std::string& line = unfinishedLines_[{entry.attempt(), entry.worker(), entry.chunk().is_stderr()}];
+  const std::size_t whole = text.rfind('\n') + 1;
+  if (whole > 0) {
+    write(entry.chunk().is_stderr(), line.append(text.substr(0, whole)));
+    line.clear();
+  }
+  line.append(text.substr(whole));
+}
+
+void Follower::finishLines() {
+  for (const auto& [source, line] : std::exchange(unfinishedLines_, {})) {
+    if (!line.empty()) write(std::get<bool>(source), line + '\n');
+  }
+}
+
+void Follower::write(bool isError, std::string_view lines) {
+  if (isError) {
+    console_.printError(lines);
+  } else {
+    console_.print(lines);
+  }
+}
+
+}  // namespace millrace

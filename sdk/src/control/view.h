@@ -1,0 +1,14 @@
+#pragma once
+
+#include "control/lifecycle.h"
+#include "proto/master.pb.h"
+
+namespace millrace {
+
+/// What users are shown of a run, as far as its life cycle knows it.
+pb::TopologyView describeRun(const Lifecycle& run);
+
+/// `pending`, `running`, `finished`, `failed` or `killed`.
+const char* stateOf(const pb::RunRecord& record);
+
+}  // namespace millrace

@@ -1,0 +1,110 @@
+#include <boost/program_options.hpp>
+#include <cstdlib>
+#include <iostream>
+
+#include "base/fail.h"
+#include "base/flags.h"
+#include "base/log.h"
+#include "client/narrator.h"
+#include "launch/command_line_parser.h"
+
+namespace millrace {
+namespace {
+
+namespace po = boost::program_options;
+
+po::options_description engineFlags(RunOptions& options) {
+  po::options_description flags("Running it", 110);
+  auto add = flags.add_options();
+  add("local", "run every task in this process");
+  add("remote", "submit to a cluster");
+  addClusterFlags(flags, options.cluster.master, options.cluster.keyFile);
+  add("name", po::value<std::string>()->value_name("NAME"), "run under another name");
+  add("slaves", po::value<int>()->value_name("N"), "the number of slaves to spread over");
+  add("detach", po::bool_switch(&options.detach), "return once the cluster has accepted the topology");
+  add("define,D", po::value<std::vector<std::string>>()->value_name("KEY=VALUE"), "a setting for the units' Config");
+  add("help,h", "show this");
+  return flags;
+}
+
+void interpret(const po::variables_map& given, RunOptions& options) {
+  const bool local = given.count("local") > 0;
+  if (local && given.count("remote") > 0) fail("--local and --remote exclude each other");
+  if (local && options.detach) fail("--detach needs a cluster, so it excludes --local");
+  if (local) {
+    options.mode = Mode::Local;
+  } else if (given.count("remote") > 0 || given.count("master") > 0 || options.detach) {
+    options.mode = Mode::Remote;
+  }
+  if (given.count("name") > 0) options.overrides.name = given["name"].as<std::string>();
+  if (given.count("slaves") > 0) {
+    options.overrides.slaves = given["slaves"].as<int>();
+    if (options.overrides.slaves < 1) fail("--slaves must be at least 1");
+  }
+  if (given.count("define") == 0) return;
+  for (const std::string& setting : given["define"].as<std::vector<std::string>>()) {
+    const std::size_t equals = setting.find('=');
+    if (equals == 0 || equals == std::string::npos) fail("-D takes KEY=VALUE, not '{}'", setting);
+    options.overrides.config.put(setting.substr(0, equals), setting.substr(equals + 1));
+  }
+}
+
+}  // namespace
+
+std::optional<int> CommandLine::Parser::parse(int argc, const char* const* argv, bool allowWords) {
+  const std::string program = argc > 0 ? fs::path(argv[0]).filename().string() : "topology";
+  RunOptions parsed;
+  if (argc > 0) parsed.arguments.assign(argv + 1, argv + argc);
+  po::options_description all(110);
+  if (!own.options().empty()) all.add(own);
+  all.add(engineFlags(parsed));
+  try {
+    po::variables_map given;
+    const std::vector<std::string> words = parseFlags(parsed.arguments, all, given);
+    if (given.count("help") > 0) {
+      std::cout << "Usage: " << program << " [OPTION]...\n" << summary << (summary.empty() ? "" : "\n") << all;
+      return exit_status::kSuccess;
+    }
+    if (!allowWords && !words.empty()) fail("unexpected argument '{}'", words.front());
+    po::notify(given);
+    interpret(given, parsed);
+  } catch (const std::exception& error) {
+    logging::tell(fmt::format("{}; see '{} --help'", error.what(), program));
+    return exit_status::kUsage;
+  }
+  options = std::move(parsed);
+  return std::nullopt;
+}
+
+CommandLine::CommandLine(std::string summary) : parser_(std::make_unique<Parser>()) { parser_->summary = std::move(summary); }
+
+CommandLine::~CommandLine() = default;
+
+template <class T>
+CommandLine& CommandLine::define(const std::string& name, T& target, const std::string& help, bool required) {
+  po::typed_value<T>* value = nullptr;
+  if constexpr (std::same_as<T, bool>) {
+    value = po::bool_switch(&target)->default_value(target);
+  } else {
+    value = po::value<T>(&target)->value_name(std::same_as<T, std::string> ? "TEXT" : "N");
+    if (required) {
+      value->required();
+    } else if (target != T()) {
+      value->default_value(target, fmt::format("{}", target));
+    }
+  }
+  parser_->own.add_options()(name.c_str(), value, (required ? help + " (required)" : help).c_str());
+  return *this;
+}
+
+template CommandLine& CommandLine::define(const std::string&, std::string&, const std::string&, bool);
+template CommandLine& CommandLine::define(const std::string&, int&, const std::string&, bool);
+template CommandLine& CommandLine::define(const std::string&, std::int64_t&, const std::string&, bool);
+template CommandLine& CommandLine::define(const std::string&, double&, const std::string&, bool);
+template CommandLine& CommandLine::define(const std::string&, bool&, const std::string&, bool);
+
+void CommandLine::parse(int argc, const char* const* argv) {
+  if (const std::optional<int> status = parser_->parse(argc, argv, false)) std::exit(*status);
+}
+
+}  // namespace millrace

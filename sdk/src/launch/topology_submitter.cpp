@@ -1,0 +1,42 @@
+#include <millrace/topology_submitter.h>
+
+#include "base/log.h"
+#include "client/narrator.h"
+#include "launch/command_line_parser.h"
+#include "launch/runners.h"
+
+namespace millrace {
+namespace {
+
+int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
+  if (isWorker()) runAsWorker(builder);
+  int statusOnError = exit_status::kUsage;
+  try {
+    const pb::Plan plan = makePlan(builder, options.overrides);
+    statusOnError = exit_status::kFailure;
+    const bool isLocal = options.mode.value_or(builder.mode()) == Mode::Local;
+    return isLocal ? runLocally(builder, plan) : runRemotely(builder, plan, options);
+  } catch (const std::exception& error) {
+    logging::tell(error.what());
+    return statusOnError;
+  }
+}
+
+}  // namespace
+
+int TopologySubmitter::submit(const TopologyBuilder& builder, int argc, const char* const* argv) {
+  const CommandLine commandLine;
+  if (const std::optional<int> status = commandLine.parser_->parse(argc, argv, true)) return *status;
+  return submit(builder, commandLine);
+}
+
+int TopologySubmitter::submit(const TopologyBuilder& builder, const CommandLine& commandLine) {
+  const std::optional<RunOptions>& options = commandLine.parser_->options;
+  if (options) return submitWith(builder, *options);
+  logging::tell("call CommandLine::parse before submit");
+  return exit_status::kUsage;
+}
+
+int TopologySubmitter::submit(const TopologyBuilder& builder) { return submitWith(builder, {}); }
+
+}  // namespace millrace

@@ -1,0 +1,147 @@
+#include <millrace/topology_submitter.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/fail.h"
+#include "base/process.h"
+#include "client/console.h"
+#include "client/package.h"
+#include "launch/runners.h"
+#include "launch/worker_contract.h"
+#include "runtime/crash_reporter.h"
+#include "runtime/engine.h"
+#include "runtime/task_printing.h"
+#include "transport/message_pipe.h"
+#include "transport/tuple_transport.h"
+
+namespace millrace {
+namespace {
+
+using namespace worker_contract;
+
+/// Runs when the library is loaded, so that a worker that is stopped, or still in its `main`, dies with its slave too.
+const bool kIsWorker = []() noexcept {
+  const char* slave = std::getenv(kVariable);
+  if (slave == nullptr) return false;
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  // The worker's own children are no workers.
+  ::unsetenv(kVariable);
+  for (const int fd : {kControlDescriptor, kCrashDescriptor}) ::fcntl(fd, F_SETFD, FD_CLOEXEC);
+  static_cast<void>(std::setvbuf(stdout, nullptr, _IOLBF, 0));
+  return true;
+}();
+
+void leaveLastWords(const std::string& description) {
+  pb::Failure failure;
+  failure.set_message(description);
+  failure.SerializeToFileDescriptor(kCrashDescriptor);
+}
+
+EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup) {
+  const pb::Launch& launch = setup.launch();
+  EngineSetup engine;
+  engine.builder = &builder;
+  engine.layout = std::make_shared<Layout>(launch.submission().plan());
+  engine.workerOfTask.assign(launch.worker_of_task().begin(), launch.worker_of_task().end());
+  engine.id = setup.id();
+  engine.discover = launch.discover();
+  for (const pb::PackageFile& file : launch.submission().package().files()) {
+    if (!file.path().starts_with(kResourceFolder)) continue;
+    engine.resources.emplace(file.path().substr(kResourceFolder.size()), fs::path(setup.directory()) / file.path());
+  }
+  return engine;
+}
+
+/// Joins an engine to its slave and to the other workers.
+class Worker {
+ public:
+  Worker(const TopologyBuilder& builder, MessagePipe& slave, const pb::WorkerSetup& setup)
+      : slave_(slave),
+        network_(ClusterKey(setup.cluster_key())),
+        transport_(network_, setup),
+        engine_(engineSetup(builder, setup), &transport_, wakeup_) {}
+  ~Worker() { transport_.stop(); }
+
+  /// Returns when the slave says to stop, and the tasks have.
+  void serve() {
+    while (!slave_.isClosed()) {
+      wakeup_.clear();
+      for (pb::Directive directive; slave_.receive(directive);) obey(directive);
+      slave_.flush();
+      if (!slave_.hasUnsent()) report();
+      const auto events = static_cast<short>(POLLIN | (slave_.hasUnsent() ? POLLOUT : 0));
+      std::array<pollfd, 2> descriptors{{{slave_.fd(), events, 0}, {wakeup_.fd(), POLLIN, 0}}};
+      if (!slave_.isClosed()) waitForDescriptors(descriptors, nextReport_ - Clock::now());
+    }
+    if (!engine_.stop(kStopPatience)) std::_Exit(EXIT_FAILURE);
+  }
+
+ private:
+  void obey(const pb::Directive& directive) {
+    if (directive.has_start() && !transport_.isStarted()) {
+      transport_.start(directive.start(), engine_, [this](const std::string& reason) {
+        pb::Failure failure;
+        failure.set_message(reason);
+        engine_.fail(std::move(failure));
+      });
+    }
+    engine_.apply(directive);
+  }
+
+  void report() {
+    pb::WorkerReport report = engine_.report();
+    if (report.stage() == pb::WorkerReport::READY) *report.mutable_endpoint() = transport_.endpoint();
+    slave_.send(report);
+    nextReport_ = Clock::now() + kReportPeriod;
+  }
+
+  MessagePipe& slave_;
+  Wakeup wakeup_;
+  Network network_;
+  TupleTransport transport_;
+  Engine engine_;
+  Time nextReport_;
+};
+
+pb::WorkerSetup awaitSetup(MessagePipe& slave) {
+  pb::WorkerSetup setup;
+  while (!slave.receive(setup)) {
+    if (slave.isClosed()) fail("the slave stopped this worker before it had started");
+    std::array<pollfd, 1> descriptors{{{slave.fd(), POLLIN, 0}}};
+    waitForDescriptors(descriptors, 1s);
+  }
+  if (setup.protocol_version() != kProtocolVersion) {
+    fail("the slave speaks protocol {}, and the topology was built for protocol {}", setup.protocol_version(),
+         kProtocolVersion);
+  }
+  return setup;
+}
+
+}  // namespace
+
+bool isWorker() { return kIsWorker; }
+
+void runAsWorker(const TopologyBuilder& builder) {
+  // Closed only by the end of the process, which the slave watches for.
+  MessagePipe slave{Descriptor(kControlDescriptor)};
+  try {
+    // As in a local run, writing to a closed pipe is an error that the unit can handle.
+    static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
+    const CrashReporter crashReporter(leaveLastWords);
+    Console console;
+    const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
+    const pb::WorkerSetup setup = awaitSetup(slave);
+    checkSameGraph(builder, setup.launch().submission().plan());
+    Worker(builder, slave, setup).serve();
+  } catch (const std::exception& error) {
+    leaveLastWords(error.what());
+    std::_Exit(EXIT_FAILURE);
+  }
+  std::exit(EXIT_SUCCESS);
+}
+
+}  // namespace millrace

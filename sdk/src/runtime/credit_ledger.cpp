@@ -1,0 +1,36 @@
+#include "runtime/credit_ledger.h"
+
+#include <algorithm>
+
+namespace millrace {
+
+std::uint64_t CreditLedger::measureBudget(std::size_t bytes, Duration busy) {
+  const double backlog = toSeconds(kBacklog);
+  const double seconds = toSeconds(busy);
+  const double kept = backlog / (backlog + seconds);
+  recentBytes_ = recentBytes_ * kept + static_cast<double>(bytes);
+  recentSeconds_ = recentSeconds_ * kept + seconds;
+  const double budget = recentBytes_ * backlog / std::max(recentSeconds_, 1e-9);
+  return static_cast<std::uint64_t>(std::min(budget, static_cast<double>(kLargestBudget)));
+}
+
+std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::size_t bytes, Duration busy,
+                                                   bool starved) {
+  Account& account = accounts_[channel];
+  account.consumed += bytes;
+
+  // A channel may take what the others leave, and in any case its fair share: at most twice the budget in all.
+  const std::uint64_t budget = measureBudget(bytes, busy);
+  const std::uint64_t lentToOthers = lent_ - account.borrowed;
+  const std::uint64_t allowed = std::max(budget - std::min(budget, lentToOthers), budget / accounts_.size());
+  const std::uint64_t wanted = starved ? 2 * (account.borrowed + kReserve) : account.borrowed;
+  account.borrowed = std::min({wanted, allowed, kLargestWindow - kReserve});
+  lent_ = lentToOthers + account.borrowed;
+
+  const std::uint64_t window = kReserve + account.borrowed;
+  if (account.consumed + window < account.limit + window / 4) return std::nullopt;
+  account.limit = account.consumed + window;
+  return account.limit;
+}
+
+}  // namespace millrace

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "base/clock.h"
+
+namespace millrace {
+
+/// Decides how far each sender may run ahead of one receiving task.
+///
+/// Every channel owns a small reserve, so none can be starved by the others. On top of it floats a budget of as many
+/// bytes as the task works off in `kBacklog`: a fast task gets large batches, while a marker never queues for long in
+/// front of a slow one. A sender with any credit left may overdraw it by one tuple.
+class CreditLedger {
+ public:
+  static constexpr std::uint64_t kReserve = 256;
+  static constexpr std::uint64_t kLargestWindow = std::uint64_t{1} << 20;
+  static constexpr std::uint64_t kLargestBudget = std::uint64_t{4} << 20;
+  static constexpr Duration kBacklog = 100ms;
+
+  explicit CreditLedger(std::size_t channels) : accounts_(channels) {}
+
+  /// Records that a batch took `busy` to execute. Returns the channel's new limit when it is worth sending.
+  std::optional<std::uint64_t> consume(std::size_t channel, std::size_t bytes, Duration busy, bool starved);
+
+ private:
+  struct Account {
+    std::uint64_t consumed = 0;
+    std::uint64_t limit = kReserve;
+    std::uint64_t borrowed = 0;
+  };
+
+  std::uint64_t measureBudget(std::size_t bytes, Duration busy);
+
+  std::vector<Account> accounts_;
+  std::uint64_t lent_ = 0;
+  double recentBytes_ = 0;
+  double recentSeconds_ = 0;
+};
+
+}  // namespace millrace

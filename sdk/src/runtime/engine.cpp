@@ -1,0 +1,160 @@
+#include "runtime/engine.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "runtime/chain.h"
+
+namespace millrace {
+namespace {
+
+/// For each of this worker's tasks, the tasks that have a channel to it, sorted.
+std::vector<std::vector<TaskId>> findSenders(const EngineSetup& setup) {
+  const Layout& layout = *setup.layout;
+  std::vector<std::vector<TaskId>> senders(layout.taskCount());
+  for (TaskId sender = 0; sender < layout.taskCount(); ++sender) {
+    for (const EdgeId edge : layout.edgesFrom(layout.unitOf(sender))) {
+      if (layout.isFused(layout.edge(edge).to_unit())) continue;
+      for (const TaskId receiver : layout.receivers(edge, sender, setup.workerOfTask)) {
+        std::vector<TaskId>& known = senders[receiver];
+        if (setup.workerOfTask[receiver] == setup.id.index() && (known.empty() || known.back() != sender)) {
+          known.push_back(sender);
+        }
+      }
+    }
+  }
+  return senders;
+}
+
+}  // namespace
+
+Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
+    : remote_(remote),
+      wakeup_(wakeup),
+      environment_{std::move(setup), *this, flusher_, [this](pb::Failure failure) { fail(std::move(failure)); },
+                   [this] { wakeup_.signal(); }} {
+  environment_.discoveries.resize(environment_.layout().unitCount());
+  createChains();
+  for (const auto& chain : chains_) chain->launch();
+}
+
+Engine::~Engine() {
+  cancel();
+  for (const auto& chain : chains_) chain->join();
+  flusher_.stop();
+}
+
+void Engine::createChains() {
+  const EngineSetup& setup = environment_.setup;
+  std::vector<std::vector<TaskId>> senders = findSenders(setup);
+  chainOfTask_.resize(setup.layout->taskCount());
+  for (const std::vector<TaskId>& tasks : setup.layout->chains()) {
+    if (setup.workerOfTask[tasks.front()] != setup.id.index()) continue;
+    chains_.push_back(std::make_unique<Chain>(environment_, tasks, std::move(senders[tasks.front()])));
+    for (const TaskId task : tasks) chainOfTask_[task] = chains_.back().get();
+  }
+}
+
+template <class Change>
+void Engine::changeOrders(Change change) {
+  const std::lock_guard lock(mutex_);
+  const Orders before = orders_;
+  change(orders_);
+  if (orders_ == before) return;
+  for (const auto& chain : chains_) chain->inbox().post(orders_);
+}
+
+void Engine::apply(const pb::Directive& directive) {
+  changeOrders([&](Orders& orders) {
+    if (directive.has_start() && !orders.start) {
+      for (const pb::Discovery& discovery : directive.start().discoveries()) {
+        environment_.discoveries.at(discovery.unit()) = discovery.result();
+      }
+      orders.start = true;
+    }
+    orders.drain |= directive.drain();
+    orders.trigger = std::max(orders.trigger, directive.trigger());
+    orders.published = std::max(orders.published, directive.published());
+    orders.conclude |= directive.conclude();
+    orders.complete |= directive.complete();
+  });
+}
+
+pb::WorkerReport Engine::report() {
+  const Layout& layout = environment_.layout();
+  const Time now = Clock::now();
+  pb::WorkerReport report;
+  report.set_stage(pb::WorkerReport::CLOSED);
+  report.set_committed(UINT64_MAX);
+  pb::CheckpointReport& checkpoint = *report.mutable_checkpoint();
+  checkpoint.set_id(UINT64_MAX);
+  checkpoint.set_all_ended(true);
+  std::map<UnitId, pb::UnitCounters> counters;
+  for (const auto& chain : chains_) {
+    Chain::Progress progress = chain->progress();
+    report.set_stage(std::min(report.stage(), progress.stage));
+    report.set_committed(std::min(report.committed(), progress.committed));
+    report.set_cut_short(report.cut_short() || progress.cutShort);
+    checkpoint.set_id(std::min(checkpoint.id(), progress.checkpoint.id()));
+    checkpoint.set_all_ended(checkpoint.all_ended() && progress.checkpoint.all_ended());
+    if (progress.discovery) {
+      pb::Discovery& discovery = *report.add_discoveries();
+      discovery.set_unit(layout.unitOf(chain->tasks().front().id()));
+      discovery.set_result(std::move(*progress.discovery));
+    }
+    if (const auto stalled = chain->stalledTask(now)) report.add_stalled_tasks(*stalled);
+    for (const Task& task : chain->tasks()) {
+      pb::UnitCounters& unit = counters[layout.unitOf(task.id())];
+      unit.set_unit(layout.unitOf(task.id()));
+      unit.set_emitted(unit.emitted() + task.emitted());
+      unit.set_executed(unit.executed() + task.executed());
+    }
+  }
+  for (auto& [id, unit] : counters) *report.add_counters() = std::move(unit);
+  const std::lock_guard lock(mutex_);
+  if (failure_) *report.mutable_failure() = *failure_;
+  return report;
+}
+
+void Engine::cancel() {
+  // One flag stops callbacks and sending alike, so that no marker follows tuples that were skipped or dropped.
+  environment_.cancelled = true;
+  for (const auto& chain : chains_) chain->outbox().noticeCancellation();
+  changeOrders([](Orders& orders) { orders.cancel = true; });
+}
+
+bool Engine::stop(Duration patience) {
+  cancel();
+  const Time deadline = Clock::now() + patience;
+  while (true) {
+    wakeup_.clear();
+    if (std::ranges::all_of(chains_, [](const auto& chain) { return chain->progress().threadEnded; })) return true;
+    if (Clock::now() >= deadline) return false;
+    std::array<pollfd, 1> descriptors{{{wakeup_.fd(), POLLIN, 0}}};
+    waitForDescriptors(descriptors, deadline - Clock::now());
+  }
+}
+
+void Engine::fail(pb::Failure failure) {
+  {
+    const std::lock_guard lock(mutex_);
+    if (!failure_) failure_ = std::move(failure);
+  }
+  cancel();
+  wakeup_.signal();
+}
+
+void Engine::send(TaskId receiver, Batch batch) {
+  Chain* chain = chainOfTask_.at(receiver);
+  if (chain == nullptr) return remote_->send(receiver, std::move(batch));
+  if (!environment_.isCancelled()) chain->inbox().push(std::move(batch));
+}
+
+void Engine::grant(TaskId sender, TaskId receiver, std::uint64_t limit) {
+  Chain* chain = chainOfTask_.at(sender);
+  if (chain == nullptr) return remote_->grant(sender, receiver, limit);
+  chain->outbox().grant(sender, receiver, limit);
+}
+
+}  // namespace millrace

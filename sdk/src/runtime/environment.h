@@ -1,0 +1,49 @@
+#pragma once
+
+#include <millrace/topology_builder.h>
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "proto/worker.pb.h"
+#include "runtime/exchange.h"
+#include "topology/layout.h"
+
+namespace millrace {
+
+class Flusher;
+
+/// One worker's share of one attempt.
+struct EngineSetup {
+  const TopologyBuilder* builder = nullptr;
+  std::shared_ptr<const Layout> layout;
+  std::vector<std::uint32_t> workerOfTask;
+  pb::WorkerId id;
+  /// The inputs' `discover` has yet to run.
+  bool discover = true;
+  /// Paths by name.
+  std::map<std::string, std::string, std::less<>> resources;
+};
+
+/// What the chains of one worker share.
+struct Environment {
+  const EngineSetup setup;
+  Exchange& exchange;
+  Flusher& flusher;
+  /// Records the first failure and cancels every chain. For any thread.
+  std::function<void(pb::Failure)> fail;
+  /// Says that a chain's progress has changed. For any thread.
+  std::function<void()> notify;
+  /// By unit. Filled before the order to start.
+  std::vector<std::string> discoveries{};
+  std::atomic<bool> cancelled{false};
+
+  const Layout& layout() const { return *setup.layout; }
+  bool isCancelled() const { return cancelled.load(std::memory_order_relaxed); }
+};
+
+}  // namespace millrace

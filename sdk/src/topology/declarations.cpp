@@ -1,0 +1,35 @@
+#include "topology/declarations.h"
+
+#include "base/fail.h"
+
+namespace millrace {
+namespace {
+
+class WiringChannel final : public StreamChannel {
+ public:
+  explicit WiringChannel(std::vector<Declarations::Wire>& wires) : wires_(wires) {}
+
+  Stream& stream(std::string_view /*name*/) override { refuse(); }
+  void emitEnd() override { refuse(); }
+
+ private:
+  void connect(const std::type_info* unitClass, std::string_view unit, std::string_view stream) override {
+    wires_.push_back({unitClass, std::string(unit), std::string(stream)});
+  }
+  [[noreturn]] static void refuse() { fail("toOutput only wires the unit; emit from start on"); }
+
+  std::vector<Declarations::Wire>& wires_;
+};
+
+}  // namespace
+
+Declarations::Declarations(IUnit& unit) {
+  unit.declareOutputFields(fields);
+  unit.declareState(state);
+  WiringChannel channel(wires);
+  unit.toOutput(channel);
+}
+
+void IUnit::throwNotRunning() { fail("getName, context and channel are available only from start on"); }
+
+}  // namespace millrace

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <fmt/core.h>
+#include <millrace/topology_builder.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "topology/declarations.h"
+
+namespace millrace {
+
+/// A builder's graph with its names resolved, and everything that is wrong with it.
+class Draft {
+ public:
+  /// A worker only compares its graph with the plan, from which it takes options and numbers of tasks.
+  enum class Purpose { Submit, Compare };
+
+  struct Unit {
+    const UnitDefinition::Data* definition = nullptr;
+    Config options;
+    std::vector<FieldsDeclarer::Declaration> streams;
+    std::vector<Declarations::Wire> wires;
+    bool hasKeyedState = false;
+    /// A mistake already reported may hide this unit's streams or edges, so their absence is no news.
+    bool hasMistake = false;
+  };
+  struct Edge {
+    std::size_t from;
+    std::size_t stream;
+    std::size_t to;
+    Grouping grouping;
+    std::vector<std::uint32_t> keys;
+  };
+
+  Draft(const TopologyBuilder& builder, Purpose purpose);
+
+  const std::vector<std::string>& problems() const { return problems_; }
+  const std::vector<Unit>& units() const { return units_; }
+  const std::vector<Edge>& edges() const { return edges_; }
+  /// Indexes of the units, each after those that feed it.
+  const std::vector<std::size_t>& order() const { return order_; }
+
+ private:
+  template <class... Arguments>
+  void complain(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    problems_.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+
+  const std::string& nameOf(std::size_t unit) const { return units_[unit].definition->name; }
+
+  void addUnit(const UnitDefinition::Data& definition, Purpose purpose);
+  void checkStreams(const Unit& unit);
+  void checkState(const std::string& unit, bool isInput, const StateDeclarer& state);
+  std::optional<std::size_t> findUnit(std::size_t asker, const std::string& name);
+  std::optional<std::size_t> findClass(std::size_t asker, const std::type_info& unitClass);
+  void addEdge(std::size_t from, std::size_t to, const UnitDefinition::Subscription& subscription);
+  void checkConnections();
+  void sort();
+
+  std::vector<std::string> problems_;
+  std::vector<Unit> units_;
+  std::vector<Edge> edges_;
+  std::vector<std::size_t> order_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,118 @@
+#include "topology/layout.h"
+
+#include <fmt/core.h>
+#include <millrace/limits.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace millrace {
+namespace {
+
+bool isWellFormed(const pb::Plan& plan, const pb::EdgePlan& edge) {
+  if (edge.from_unit() >= edge.to_unit() || edge.to_unit() >= static_cast<UnitId>(plan.units_size())) return false;
+  const auto& streams = plan.units(static_cast<int>(edge.from_unit())).streams();
+  if (edge.stream() >= static_cast<std::uint32_t>(streams.size()) || edge.keys().empty()) return false;
+  return *std::ranges::max_element(edge.keys()) <
+         static_cast<std::uint32_t>(streams[static_cast<int>(edge.stream())].fields_size());
+}
+
+}  // namespace
+
+std::optional<std::string> checkTopologyName(const std::string& name) {
+  const auto isAllowed = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '-' || c == '.' || c == ' '; };
+  if (!name.empty() && name.size() <= limits::kNameBytes && name[0] != '.' && name[0] != '-' &&
+      std::ranges::all_of(name, isAllowed)) {
+    return std::nullopt;
+  }
+  return fmt::format("its name must be 1 to {} letters, digits, spaces, '_', '-' or '.', and start with neither '-' nor '.'",
+                     limits::kNameBytes);
+}
+
+std::vector<std::string> checkLimits(const pb::Plan& plan) {
+  const auto isWellFormedUnit = [](const pb::UnitPlan& unit) {
+    return unit.tasks() >= 1 && unit.tasks() <= limits::kTasksPerUnit;
+  };
+  if (plan.units().empty() || !std::ranges::all_of(plan.units(), isWellFormedUnit) ||
+      !std::ranges::all_of(plan.edges(), [&](const pb::EdgePlan& edge) { return isWellFormed(plan, edge); })) {
+    return {"its plan is damaged"};
+  }
+  if (plan.ByteSizeLong() > limits::kPlanBytes) {
+    return {fmt::format("its graph and settings take {} bytes; the limit is {}. Send large data with addResource",
+                        plan.ByteSizeLong(), limits::kPlanBytes)};
+  }
+  std::size_t tasks = 0;
+  for (const pb::UnitPlan& unit : plan.units()) tasks += unit.tasks();
+  if (tasks > limits::kTasksPerTopology) {
+    return {fmt::format("it has {} tasks; the limit is {}", tasks, limits::kTasksPerTopology)};
+  }
+
+  std::vector<std::string> problems;
+  const Layout layout(plan);
+  std::size_t channels = 0;
+  for (UnitId unit = 0; unit < layout.unitCount(); ++unit) {
+    if (layout.edgesInto(unit).size() > limits::kEdgesIntoUnit) {
+      problems.push_back(fmt::format("unit '{}' reads {} streams; the limit is {}", layout.unit(unit).name(),
+                                     layout.edgesInto(unit).size(), limits::kEdgesIntoUnit));
+    }
+    if (layout.isFused(unit)) continue;
+    for (const EdgeId edge : layout.edgesInto(unit)) {
+      channels += std::size_t{layout.unit(layout.edge(edge).from_unit()).tasks()} * layout.unit(unit).tasks();
+    }
+  }
+  if (channels > limits::kChannelsPerTopology) {
+    problems.push_back(
+        fmt::format("its edges join {} pairs of tasks; the limit is {}", channels, limits::kChannelsPerTopology));
+  }
+  return problems;
+}
+
+Layout::Layout(pb::Plan plan) : plan_(std::move(plan)), edgesInto_(unitCount()), edgesFrom_(unitCount()) {
+  for (UnitId id = 0; id < unitCount(); ++id) {
+    firstTask_.push_back(taskCount());
+    unitOfTask_.insert(unitOfTask_.end(), unit(id).tasks(), id);
+  }
+  for (EdgeId id = 0; id < static_cast<EdgeId>(plan_.edges_size()); ++id) {
+    edgesInto_[edge(id).to_unit()].push_back(id);
+    edgesFrom_[edge(id).from_unit()].push_back(id);
+  }
+}
+
+std::string Layout::taskName(TaskId task) const { return fmt::format("{}-{}", unit(unitOf(task)).name(), indexOf(task)); }
+
+bool Layout::isFused(UnitId unit) const {
+  // Keyed state is fast because the engine sees a whole batch ahead of the unit.
+  const pb::UnitPlan& consumer = this->unit(unit);
+  if (edgesInto(unit).size() != 1 || consumer.no_chain() || consumer.has_keyed_state()) return false;
+  const pb::EdgePlan& only = edge(edgesInto(unit).front());
+  return only.grouping() == pb::LOCAL_OR_SHUFFLE && this->unit(only.from_unit()).tasks() == consumer.tasks();
+}
+
+std::vector<std::vector<TaskId>> Layout::chains() const {
+  std::vector<std::vector<TaskId>> chains;
+  std::vector<std::size_t> chainOfTask(taskCount());
+  for (TaskId task = 0; task < taskCount(); ++task) {
+    const UnitId id = unitOf(task);
+    if (isFused(id)) {
+      chainOfTask[task] = chainOfTask[taskId(edge(edgesInto(id).front()).from_unit(), indexOf(task))];
+    } else {
+      chainOfTask[task] = chains.size();
+      chains.emplace_back();
+    }
+    chains[chainOfTask[task]].push_back(task);
+  }
+  return chains;
+}
+
+std::vector<TaskId> Layout::receivers(EdgeId id, TaskId sender, const std::vector<std::uint32_t>& workerOfTask) const {
+  const UnitId to = edge(id).to_unit();
+  std::vector<TaskId> all;
+  std::vector<TaskId> near;
+  for (std::uint32_t index = 0; index < unit(to).tasks(); ++index) {
+    all.push_back(taskId(to, index));
+    if (workerOfTask[all.back()] == workerOfTask[sender]) near.push_back(all.back());
+  }
+  return edge(id).grouping() == pb::LOCAL_OR_SHUFFLE && !near.empty() ? near : all;
+}
+
+}  // namespace millrace

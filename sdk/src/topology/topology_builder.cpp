@@ -1,0 +1,24 @@
+#include <millrace/topology_builder.h>
+
+#include <boost/core/demangle.hpp>
+
+namespace millrace {
+
+std::string TopologyBuilder::nameOf(const std::type_info& unitClass) {
+  std::string name;
+  int nesting = 0;
+  for (const char c : boost::core::demangle(unitClass.name())) {
+    if (c == '<' || c == '(') {
+      ++nesting;
+    } else if (c == '>' || c == ')') {
+      --nesting;
+    } else if (nesting == 0 && c == ':') {
+      name.clear();
+    } else if (nesting == 0) {
+      name += c;
+    }
+  }
+  return name;
+}
+
+}  // namespace millrace

@@ -1,0 +1,56 @@
+#include "values/key.h"
+
+#define XXH_INLINE_ALL
+#include <millrace/limits.h>
+#include <xxhash.h>
+
+#include <cmath>
+#include <limits>
+
+#include "values/unpacking.h"
+
+namespace millrace::detail {
+namespace {
+
+std::uint32_t shorten(XXH64_hash_t hash) { return static_cast<std::uint32_t>(hash >> 32); }
+
+/// Gives zero and NaN one form each, among the packed values from `from` to `end`.
+void normalizeDoubles(char* from, const char* end, int depth) {
+  if (depth > limits::kValueDepth) throwDamagedValues();
+  while (from != end) {
+    ValueView value;
+    const char* next = unpack(from, end, value);
+    char* payload = from + (value.data - from);
+    if (value.type == ValueType::Double) {
+      const auto number = std::bit_cast<double>(value.word);
+      if (number == 0) store(payload, 0.0);
+      if (std::isnan(number)) store(payload, std::numeric_limits<double>::quiet_NaN());
+    } else if (value.type >= ValueType::List) {
+      normalizeDoubles(payload, next, depth + 1);
+    }
+    from += next - from;
+  }
+}
+
+}  // namespace
+
+std::uint32_t hashWord(std::uint64_t word) noexcept { return shorten(XXH3_64bits(&word, sizeof word)); }
+
+std::uint32_t hashBytes(const char* data, std::size_t size) noexcept { return shorten(XXH3_64bits(data, size)); }
+
+void appendCanonicalKey(std::string& to, std::span<const ValueView> values, KeyFields keys) {
+  for (const std::uint32_t field : keys) {
+    const std::size_t start = to.size();
+    appendPacked(to, values[field]);
+    if (!isCanonical(values[field].type)) normalizeDoubles(to.data() + start, to.data() + to.size(), 0);
+  }
+}
+
+std::uint32_t hashKey(std::span<const ValueView> values, KeyFields keys, std::string& scratch) {
+  if (isPlainKey(values, keys)) return hashValue(values[keys[0]]);
+  scratch.clear();
+  appendCanonicalKey(scratch, values, keys);
+  return hashBytes(scratch.data(), scratch.size());
+}
+
+}  // namespace millrace::detail

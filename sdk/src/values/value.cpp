@@ -1,0 +1,87 @@
+#include <millrace/value.h>
+
+#include <array>
+#include <ctime>
+
+#include "base/fail.h"
+#include "base/text.h"
+
+namespace millrace {
+namespace {
+
+/// ISO 8601 in UTC, with as many of six decimals as are needed.
+std::string formatTimestamp(Timestamp time) {
+  constexpr std::int64_t kMicros = 1000000;
+  const std::int64_t count = time.time_since_epoch().count();
+  const std::int64_t micros = (count % kMicros + kMicros) % kMicros;
+  const std::time_t seconds = count / kMicros - (count % kMicros < 0 ? 1 : 0);
+  std::tm utc{};
+  ::gmtime_r(&seconds, &utc);
+  std::string text = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
+                                 utc.tm_hour, utc.tm_min, utc.tm_sec);
+  if (micros != 0) {
+    text += fmt::format(".{:06}", micros);
+    text.erase(text.find_last_not_of('0') + 1);
+  }
+  return text + 'Z';
+}
+
+}  // namespace
+
+std::string_view toString(ValueType type) {
+  constexpr std::array<std::string_view, 9> kNames{"null",   "bool",  "int",  "double", "timestamp",
+                                                   "string", "bytes", "list", "map"};
+  return kNames.at(static_cast<std::size_t>(type) - 1);
+}
+
+void detail::throwIntegerTooLarge(std::uint64_t value) {
+  fail("{} does not fit a tuple's signed 64-bit integer; cast it to std::int64_t to keep its bits", value);
+}
+
+template <class T>
+const T& Value::as(ValueType wanted) const {
+  if (type() != wanted) fail("the value has type {}, not {}", millrace::toString(type()), millrace::toString(wanted));
+  return std::get<T>(data_);
+}
+
+bool Value::asBool() const { return as<bool>(ValueType::Bool); }
+std::int64_t Value::asInt() const { return as<std::int64_t>(ValueType::Int); }
+double Value::asDouble() const { return as<double>(ValueType::Double); }
+Timestamp Value::asTimestamp() const { return as<Timestamp>(ValueType::Timestamp); }
+const std::string& Value::asString() const { return as<std::string>(ValueType::String); }
+const std::string& Value::asBytes() const { return as<Bytes>(ValueType::Bytes).data; }
+const List& Value::asList() const { return as<List>(ValueType::List); }
+const Map& Value::asMap() const { return as<Map>(ValueType::Map); }
+
+bool Value::operator==(const Value& other) const { return data_ == other.data_; }
+
+std::string Value::toString() const {
+  std::vector<std::string> parts;
+  switch (type()) {
+    case ValueType::Null:
+      return "null";
+    case ValueType::Bool:
+      return asBool() ? "true" : "false";
+    case ValueType::Int:
+      return std::to_string(asInt());
+    case ValueType::Double:
+      return fmt::format("{}", asDouble());
+    case ValueType::Timestamp:
+      return formatTimestamp(asTimestamp());
+    case ValueType::String:
+      return fmt::format("\"{}\"", printable(asString()));
+    case ValueType::Bytes:
+      return "0x" + toHex(asBytes());
+    case ValueType::List:
+      for (const Value& element : asList()) parts.push_back(element.toString());
+      return fmt::format("[{}]", join(parts));
+    case ValueType::Map:
+      for (const auto& [key, element] : asMap()) {
+        parts.push_back(fmt::format("\"{}\": {}", printable(key), element.toString()));
+      }
+      break;
+  }
+  return fmt::format("{{{}}}", join(parts));
+}
+
+}  // namespace millrace

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/file.h"
+#include "client/master_client.h"
+#include "proto/package.pb.h"
+
+namespace millrace {
+
+/// The files of packages, each fetched once and kept under its SHA-256. For one thread.
+class PackageCache {
+ public:
+  PackageCache(fs::path directory, std::uint64_t capacityBytes);
+
+  /// Verifies the package's files, fetches those that are missing or damaged, and links them into `target`.
+  void install(const pb::Package& package, const fs::path& target, MasterClient& master);
+
+  /// Of the files that no worker uses, removes those unused for a week, and the oldest while over capacity.
+  void evict();
+
+ private:
+  void fetch(const pb::PackageFile& file, MasterClient& master);
+
+  fs::path directory_;
+  std::uint64_t capacityBytes_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,182 @@
+#include "slave/slave.h"
+
+#include <unistd.h>
+
+#include "base/fail.h"
+#include "base/log.h"
+
+namespace millrace {
+namespace {
+
+pb::Heartbeat introduce(const SlaveIdentity& identity, const SlaveOptions& options) {
+  pb::Heartbeat heartbeat;
+  heartbeat.set_slave_id(identity.id);
+  heartbeat.set_incarnation(identity.incarnation);
+  heartbeat.set_host(options.host);
+  heartbeat.set_pid(::getpid());
+  heartbeat.set_capacity(options.capacity);
+  return heartbeat;
+}
+
+std::string nameOf(const WorkerKey& key) { return fmt::format("{}-{}-{}", key.run, key.attempt, key.index); }
+
+}  // namespace
+
+Slave::Slave(SlaveOptions options)
+    : options_(std::move(options)),
+      lock_(options_.directory, "slave"),
+      identity_(beginIncarnation(options_.directory)),
+      core_(introduce(identity_, options_), options_.workerTimeout),
+      network_(options_.key),
+      master_(network_, options_.master),
+      packages_(options_.directory / "packages", options_.cacheBytes) {
+  if (options_.directory.string().find_first_of(":;") != std::string::npos) {
+    fail("the slave's directory '{}' has ':' or ';' in its path, which the dynamic linker cannot take", options_.directory.string());
+  }
+  discard(options_.directory / "workers");
+  makeDirectories(options_.directory / "logs");
+  packages_.evict();
+  logging::info("slave {} on {} calls the master at {}", identity_.id, options_.host, options_.master.toString());
+}
+
+Slave::~Slave() {
+  for (auto& [key, worker] : workers_) *worker.abandoned = true;
+}
+
+void Slave::run(int stopFd) {
+  while (wait(stopFd)) {
+    disk_.runCompletions();
+    const Time now = Clock::now();
+    watchWorkers(now);
+    talkToMaster(now);
+  }
+}
+
+bool Slave::wait(int stopFd) {
+  std::vector<zmq::pollitem_t> items{readable(stopFd), readable(disk_.fd())};
+  master_.addPollItems(items, false);
+  std::vector<pollfd> descriptors;
+  for (const auto& [key, worker] : workers_) {
+    if (worker.process) worker.process->addPollDescriptors(descriptors, core_.wantsOutput(key));
+  }
+  for (const pollfd& descriptor : descriptors) {
+    items.push_back(readable(descriptor.fd));
+    if ((descriptor.events & POLLOUT) != 0) items.back().events |= ZMQ_POLLOUT;
+  }
+  waitForSockets(items, core_.nextDeadline() - Clock::now());
+  return items.front().revents == 0;
+}
+
+void Slave::talkToMaster(Time now) {
+  if (master_.update()) {
+    logging::info("{}", master_.isConnected() ? "connected to the master" : "lost the master; the workers carry on");
+    core_.onConnected();
+  }
+  // A slave with work outlasts whatever else may answer at the master's address for a while.
+  if (workers_.empty()) master_.checkKey();
+  while (const std::optional<pb::Reply> reply = master_.receive()) {
+    if (reply->has_assignment()) core_.onAssignment(reply->assignment(), now);
+    if (!reply->error().empty() && std::exchange(lastRefusal_, reply->error()) != reply->error()) {
+      logging::warn("the master says: {}", lastRefusal_);
+    }
+  }
+  for (const SlaveCore::Action& action : core_.advance(now)) carryOut(action);
+  if (!core_.isHeartbeatDue(now)) return;
+  pb::Request request;
+  *request.mutable_heartbeat() = core_.makeHeartbeat(now);
+  master_.send(request);
+}
+
+void Slave::watchWorkers(Time now) {
+  std::vector<std::pair<WorkerKey, pb::Failure>> ended;
+  for (auto& [key, worker] : workers_) {
+    if (!worker.process) continue;
+    if (core_.wantsOutput(key)) worker.process->readOutput();
+    while (std::optional<pb::WorkerReport> report = worker.process->nextReport()) {
+      const std::uint64_t checkpoint = report->checkpoint().id();
+      if (std::exchange(worker.lastCheckpoint, checkpoint) != checkpoint) worker.process->readOutput();
+      core_.onReport(key, std::move(*report), now);
+    }
+    if (std::optional<pb::Failure> failure = worker.process->reap(identity_.id)) ended.emplace_back(key, std::move(*failure));
+  }
+  for (auto& [key, failure] : ended) retire(key, std::move(failure));
+}
+
+void Slave::carryOut(const SlaveCore::Action& action) {
+  using Kind = SlaveCore::Action::Kind;
+  if (action.kind == Kind::Launch) return launch(action.order);
+  const auto entry = workers_.find(WorkerKey(action.order.id()));
+  if (entry == workers_.end()) return;
+  Worker& worker = entry->second;
+  if (!worker.process) {
+    *worker.abandoned = true;
+  } else if (action.kind == Kind::Direct) {
+    worker.process->direct(action.order.directive());
+  } else if (action.kind == Kind::Stop) {
+    worker.process->stop();
+  } else {
+    worker.process->kill();
+  }
+}
+
+void Slave::launch(const pb::WorkerOrder& order) {
+  const WorkerKey key(order.id());
+  Worker& worker = workers_[key];
+  worker.directory = options_.directory / "workers" / nameOf(key);
+  disk_.post([this, order, directory = worker.directory, abandoned = worker.abandoned] {
+    std::string error;
+    try {
+      if (!fetcher_) fetcher_.emplace(options_.master, options_.key);
+      fetcher_->setPatience(24h);
+      fetcher_->abandonWhen([abandoned] { return abandoned->load(); });
+      makePrivateDirectory(directory);
+      packages_.install(order.launch().submission().package(), directory, *fetcher_);
+    } catch (const std::exception& problem) {
+      error = problem.what();
+    }
+    return [this, order, error] { spawnWorker(order, error); };
+  });
+}
+
+void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& installError) {
+  const WorkerKey key(order.id());
+  const std::string& topology = order.launch().submission().plan().name();
+  Worker& worker = workers_.at(key);
+  try {
+    if (!installError.empty()) throw Error(installError);
+    if (*worker.abandoned) throw Abandoned();
+    pb::WorkerSetup setup;
+    setup.set_protocol_version(kProtocolVersion);
+    *setup.mutable_id() = order.id();
+    *setup.mutable_launch() = order.launch();
+    setup.set_cluster_key(options_.key.secret());
+    setup.set_master_address(options_.master.toString());
+    setup.set_host(options_.host);
+    setup.set_directory(worker.directory);
+    setup.set_use_ipc(options_.useIpc);
+    worker.process = std::make_unique<WorkerProcess>(
+        setup, options_.directory / "logs" / fmt::format("{}-{}.log", topology, nameOf(key)),
+        [this, key](bool isStderr, std::string_view text) { core_.onOutput(key, isStderr, text); });
+    core_.onSpawned(key, worker.process->pid(), Clock::now());
+    logging::info("started worker {} of {} as pid {}", nameOf(key), topology, worker.process->pid());
+  } catch (const std::exception& error) {
+    pb::Failure failure;
+    failure.set_message(fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
+    logging::warn("{}", failure.message());
+    retire(key, std::move(failure));
+  }
+}
+
+void Slave::retire(const WorkerKey& key, pb::Failure failure) {
+  logging::info("worker {} has ended", nameOf(key));
+  core_.onExit(key, std::move(failure));
+  disk_.post([this, directory = workers_.at(key).directory] {
+    discard(directory);
+    packages_.evict();
+    WorkerLog::removeOld(options_.directory / "logs");
+    return nullptr;
+  });
+  workers_.erase(key);
+}
+
+}  // namespace millrace

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <memory>
+#include <optional>
+
+#include "base/background.h"
+#include "base/directory_lock.h"
+#include "client/master_connection.h"
+#include "slave/identity.h"
+#include "slave/package_cache.h"
+#include "slave/slave_core.h"
+#include "slave/worker_process.h"
+
+namespace millrace {
+
+struct SlaveOptions {
+  fs::path directory;
+  Address master;
+  ClusterKey key;
+  /// Where workers listen, and how others reach them.
+  std::string host;
+  std::uint32_t capacity;
+  std::uint64_t cacheBytes;
+  Duration workerTimeout;
+  bool useIpc;
+};
+
+/// Joins the slave's core to the master, to processes and to the clock.
+class Slave {
+ public:
+  explicit Slave(SlaveOptions options);
+  ~Slave();
+
+  /// Serves until `stopFd` is readable.
+  void run(int stopFd);
+
+ private:
+  struct Worker {
+    fs::path directory;
+    /// Set when it is stopped while its package is being fetched.
+    std::shared_ptr<std::atomic<bool>> abandoned = std::make_shared<std::atomic<bool>>(false);
+    std::unique_ptr<WorkerProcess> process;
+    std::uint64_t lastCheckpoint = 0;
+  };
+
+  /// Returns false when it is time to stop.
+  bool wait(int stopFd);
+  void talkToMaster(Time now);
+  void watchWorkers(Time now);
+  void carryOut(const SlaveCore::Action& action);
+  void launch(const pb::WorkerOrder& order);
+  void spawnWorker(const pb::WorkerOrder& order, const std::string& installError);
+  void retire(const WorkerKey& key, pb::Failure failure);
+
+  const SlaveOptions options_;
+  DirectoryLock lock_;
+  const SlaveIdentity identity_;
+  SlaveCore core_;
+  Network network_;
+  MasterConnection master_;
+  std::string lastRefusal_;
+  std::map<WorkerKey, Worker> workers_;
+
+  // Used only on the thread of `disk_`.
+  PackageCache packages_;
+  std::optional<MasterClient> fetcher_;
+  Background disk_;
+};
+
+}  // namespace millrace
