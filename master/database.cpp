@@ -63,7 +63,8 @@ void Database::query(const char* sql, std::initializer_list<Parameter> parameter
     ++index;
     if (const auto* bytes = std::get_if<std::string_view>(&parameter)) {
       // A null pointer would bind NULL.
-      check(sqlite3_bind_blob64(statement, index, bytes->empty() ? "" : bytes->data(), bytes->size(), nullptr) == SQLITE_OK);
+      check(sqlite3_bind_blob64(statement, index, bytes->empty() ? "" : bytes->data(), bytes->size(), nullptr) ==
+            SQLITE_OK);
     } else {
       check(sqlite3_bind_int64(statement, index, std::get<std::int64_t>(parameter)) == SQLITE_OK);
     }

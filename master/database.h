@@ -37,7 +37,8 @@ class Database {
   explicit Database(fs::path file);
 
   /// `sql` must be a literal. `visit` returns false to stop.
-  void query(const char* sql, std::initializer_list<Parameter> parameters, const std::function<bool(const Row&)>& visit);
+  void query(const char* sql, std::initializer_list<Parameter> parameters,
+             const std::function<bool(const Row&)>& visit);
   void execute(const char* sql, std::initializer_list<Parameter> parameters = {});
   /// The first column of the first row, or 0.
   std::int64_t integer(const char* sql, std::initializer_list<Parameter> parameters = {});

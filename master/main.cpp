@@ -21,7 +21,8 @@ int main(int argc, char** argv) {
   add("dir", po::value(&directory)->value_name("DIR"), "where to keep the store; by default master/ in $MILLRACE_HOME");
   add("key-file", po::value(&cluster.keyFile)->value_name("FILE"),
       "the cluster key, made if it is missing; by default $MILLRACE_KEY_FILE, or cluster.key in $MILLRACE_HOME");
-  add("slave-timeout", po::value(&slaveTimeout)->value_name("SECONDS")->default_value(4), "how long a slave may be silent");
+  add("slave-timeout", po::value(&slaveTimeout)->value_name("SECONDS")->default_value(4),
+      "how long a slave may be silent");
 
   return runDaemon(argc, argv, "master", "Takes topologies, and runs them on the slaves that join it.", flags, [&] {
     const StopSignals signals;

@@ -28,7 +28,8 @@ void checkSubmission(const pb::Submission& submission) {
 MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
     : term_(term), registry_(slaveTimeout) {
   for (StoredRun& entry : stored) {
-    Run& run = runs_.emplace_back(std::move(entry.submission).value(), std::move(entry.record), std::move(entry.discoveries), now);
+    Run& run = runs_.emplace_back(std::move(entry.submission).value(), std::move(entry.record),
+                                  std::move(entry.discoveries), now);
     runById_[run.id()] = &run;
     if (!isActive(run)) endedRuns_.push_back(run.id());
     for (const std::uint32_t worker : run.liveWorkers()) {
@@ -42,7 +43,8 @@ bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
   const SlaveRegistry::Heard heard = registry_.hear(heartbeat, now);
   if (heard == SlaveRegistry::Heard::Stale) return false;
   if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again");
-  if (heard != SlaveRegistry::Heard::Again) actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
+  if (heard != SlaveRegistry::Heard::Again)
+    actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     if (Run* run = findById(status.id().run_id())) run->onStatus(heartbeat, status, now);
   }
@@ -70,7 +72,8 @@ void MasterCore::submit(const pb::Submission& submission, Time now) {
   checkSubmission(submission);
   const std::string& name = submission.plan().name();
   if (std::ranges::any_of(runs_, [&](const Run& run) { return isActive(run) && run.name() == name; })) {
-    fail("a topology named '{0}' is already running; stop it with 'millrace kill {0}', or choose another with --name", name);
+    fail("a topology named '{0}' is already running; stop it with 'millrace kill {0}', or choose another with --name",
+         name);
   }
   if (runs_.size() - endedRuns_.size() >= kMostActiveRuns) {
     fail("the master is at its limit of {} active topologies", kMostActiveRuns);
@@ -131,7 +134,8 @@ void MasterCore::collectChanges(Run& run) {
   const Lifecycle::Changes changes = lifecycle.takeChanges();
   const pb::RunRecord& record = lifecycle.record();
   if (changes.record) {
-    actions_.store.push_back({run.id(), std::nullopt, record, changes.discoveries ? lifecycle.discoveries() : std::nullopt});
+    actions_.store.push_back(
+        {run.id(), std::nullopt, record, changes.discoveries ? lifecycle.discoveries() : std::nullopt});
   }
   if (changes.record && lifecycle.isOver()) {
     actions_.log.push_back(fmt::format("{} {}. {}", run.name(), stateOf(record), record.error()));

@@ -19,7 +19,8 @@ bool isOlderThan(const fs::path& path, Duration age) {
 
 }  // namespace
 
-ObjectService::ObjectService(fs::path directory) : objects_(directory / "objects"), uploads_(std::move(directory) / "uploads") {
+ObjectService::ObjectService(fs::path directory)
+    : objects_(directory / "objects"), uploads_(std::move(directory) / "uploads") {
   makeDirectories(objects_ / packageObject(""));
   makeDirectories(uploads_);
 }
@@ -59,13 +60,16 @@ void ObjectService::put(const pb::PutRequest& request) {
   // The last piece comes again if its reply was lost.
   if (request.last() && request.offset() > 0 && !fs::exists(draft) && fs::exists(target)) return;
   try {
-    if (request.offset() > limits::kPackageBytes) fail("the package is larger than the limit of {} GiB", limits::kPackageBytes >> 30);
+    if (request.offset() > limits::kPackageBytes)
+      fail("the package is larger than the limit of {} GiB", limits::kPackageBytes >> 30);
     File file(draft, O_WRONLY | O_CREAT, 0600);
-    if (file.size() < request.offset()) fail("the master lost the start of the upload of '{}'; try again", request.name());
+    if (file.size() < request.offset())
+      fail("the master lost the start of the upload of '{}'; try again", request.name());
     file.writeAt(request.offset(), request.data());
     if (!request.last()) return;
     if (sha256OfFile(draft) != target.filename()) {
-      fail("the package is damaged: a file does not have its SHA-256 {}. Did it change during the upload?", target.filename().string());
+      fail("the package is damaged: a file does not have its SHA-256 {}. Did it change during the upload?",
+           target.filename().string());
     }
     file.sync();
     fs::rename(draft, target);

@@ -10,8 +10,8 @@ constexpr std::int64_t kOverhead = 64;
 
 OutputLog::Extent& OutputLog::extentOf(const std::string& run) {
   if (!extents_.contains(run)) {
-    database_.query("SELECT min(number), max(number) + 1, sum(length(text) + ?) FROM output WHERE run = ?", {kOverhead, run},
-                    [&](const Database::Row& row) {
+    database_.query("SELECT min(number), max(number) + 1, sum(length(text) + ?) FROM output WHERE run = ?",
+                    {kOverhead, run}, [&](const Database::Row& row) {
                       extents_[run] = {row.integer(0), row.integer(1), row.integer(2), 0};
                       return false;
                     });
@@ -22,15 +22,17 @@ OutputLog::Extent& OutputLog::extentOf(const std::string& run) {
 bool OutputLog::makeRoom(const std::string& run, Extent& extent, bool lossless) {
   for (; extent.bytes > kBytesPerRun; ++extent.first) {
     if (lossless && extent.first >= extent.delivered) return false;
-    extent.bytes -= kOverhead + database_.integer("SELECT length(text) FROM output WHERE run = ? AND number = ?", {run, extent.first});
+    extent.bytes -= kOverhead + database_.integer("SELECT length(text) FROM output WHERE run = ? AND number = ?",
+                                                  {run, extent.first});
     database_.execute("DELETE FROM output WHERE run = ? AND number = ?", {run, extent.first});
   }
   return true;
 }
 
 void OutputLog::insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, Extent& extent) {
-  database_.execute("INSERT INTO output VALUES (?, ?, ?, ?, ?, ?)",
-                    {worker.run_id(), extent.end++, worker.attempt(), worker.index(), chunk.is_stderr() ? 1 : 0, chunk.text()});
+  database_.execute(
+      "INSERT INTO output VALUES (?, ?, ?, ?, ?, ?)",
+      {worker.run_id(), extent.end++, worker.attempt(), worker.index(), chunk.is_stderr() ? 1 : 0, chunk.text()});
   extent.bytes += kOverhead + static_cast<std::int64_t>(chunk.text().size());
 }
 
@@ -38,8 +40,9 @@ std::uint64_t OutputLog::append(const pb::WorkerStatus& status, bool lossless) {
   const pb::WorkerId& worker = status.id();
   const std::string& run = worker.run_id();
   const auto first = static_cast<std::int64_t>(status.first_chunk());
-  const std::int64_t expected = database_.integer(
-      "SELECT next_chunk FROM output_receipts WHERE run = ? AND attempt = ? AND worker = ?", {run, worker.attempt(), worker.index()});
+  const std::int64_t expected =
+      database_.integer("SELECT next_chunk FROM output_receipts WHERE run = ? AND attempt = ? AND worker = ?",
+                        {run, worker.attempt(), worker.index()});
   std::int64_t next = expected;
   Extent extent = extentOf(run);
   database_.transact([&] {
@@ -54,7 +57,8 @@ std::uint64_t OutputLog::append(const pb::WorkerStatus& status, bool lossless) {
       insert(worker, status.output(static_cast<int>(next - first)), extent);
     }
     if (next == expected) return;
-    database_.execute("REPLACE INTO output_receipts VALUES (?, ?, ?, ?)", {run, worker.attempt(), worker.index(), next});
+    database_.execute("REPLACE INTO output_receipts VALUES (?, ?, ?, ?)",
+                      {run, worker.attempt(), worker.index(), next});
   });
   extents_[run] = extent;
   return static_cast<std::uint64_t>(next);
@@ -68,17 +72,18 @@ void OutputLog::markDelivered(const std::string& run, std::uint64_t next) {
 void OutputLog::read(const std::string& run, std::uint64_t next, pb::Reply& reply) {
   constexpr std::size_t kReplyBytes = 1 << 20;
   std::size_t bytes = 0;
-  database_.query("SELECT number, attempt, worker, is_stderr, text FROM output WHERE run = ? AND number >= ? ORDER BY number",
-                  {run, static_cast<std::int64_t>(next)}, [&](const Database::Row& row) {
-                    pb::OutputEntry& entry = *reply.add_output();
-                    entry.set_number(static_cast<std::uint64_t>(row.integer(0)));
-                    entry.set_attempt(static_cast<std::uint32_t>(row.integer(1)));
-                    entry.set_worker(static_cast<std::uint32_t>(row.integer(2)));
-                    entry.mutable_chunk()->set_is_stderr(row.integer(3) != 0);
-                    entry.mutable_chunk()->set_text(std::string(row.bytes(4)));
-                    bytes += entry.chunk().text().size();
-                    return bytes < kReplyBytes;
-                  });
+  database_.query(
+      "SELECT number, attempt, worker, is_stderr, text FROM output WHERE run = ? AND number >= ? ORDER BY number",
+      {run, static_cast<std::int64_t>(next)}, [&](const Database::Row& row) {
+        pb::OutputEntry& entry = *reply.add_output();
+        entry.set_number(static_cast<std::uint64_t>(row.integer(0)));
+        entry.set_attempt(static_cast<std::uint32_t>(row.integer(1)));
+        entry.set_worker(static_cast<std::uint32_t>(row.integer(2)));
+        entry.mutable_chunk()->set_is_stderr(row.integer(3) != 0);
+        entry.mutable_chunk()->set_text(std::string(row.bytes(4)));
+        bytes += entry.chunk().text().size();
+        return bytes < kReplyBytes;
+      });
   reply.set_output_end(end(run));
 }
 

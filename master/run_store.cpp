@@ -29,7 +29,8 @@ std::vector<StoredRun> RunStore::load() {
       "SELECT run, submission, record, discoveries FROM submissions JOIN records USING (run) "
       "LEFT JOIN discoveries USING (run) ORDER BY position",
       {}, [&](const Database::Row& row) {
-        runs.push_back({std::string(row.bytes(0)), parse<pb::Submission>(row, 1), parse<pb::RunRecord>(row, 2), std::nullopt});
+        runs.push_back(
+            {std::string(row.bytes(0)), parse<pb::Submission>(row, 1), parse<pb::RunRecord>(row, 2), std::nullopt});
         if (!row.isNull(3)) runs.back().discoveries = parse<pb::Discoveries>(row, 3);
         return true;
       });
@@ -41,7 +42,8 @@ void RunStore::save(const std::vector<StoredRun>& changes, const std::vector<std
   database_.transact([&] {
     for (const StoredRun& run : changes) {
       if (run.submission) {
-        database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)", {run.id, run.submission->SerializeAsString()});
+        database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)",
+                          {run.id, run.submission->SerializeAsString()});
       }
       if (run.discoveries) {
         database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, run.discoveries->SerializeAsString()});

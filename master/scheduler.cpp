@@ -28,7 +28,8 @@ std::optional<pb::Placement> spread(const Layout& layout, const Chains& chains, 
     for (std::size_t i = 0; i < loads.size(); ++i) {
       if (layout.indexOf(chain.front()) == 0) loads[i].ofUnit = 0;
       if (loads[i].tasks + chain.size() > slaves[i].free) continue;
-      if (!best || std::tie(loads[i].ofUnit, loads[i].tasks) < std::tie(loads[*best].ofUnit, loads[*best].tasks)) best = i;
+      if (!best || std::tie(loads[i].ofUnit, loads[i].tasks) < std::tie(loads[*best].ofUnit, loads[*best].tasks))
+        best = i;
     }
     if (!best) return std::nullopt;
     Load& load = loads[*best];
@@ -72,9 +73,11 @@ Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves) {
       return {std::move(*placement), explainDifference(asked, used, slaves.size(), chains.size())};
     }
   }
-  return {{},
-          fmt::format("its {} do not fit: the slaves have room for {}, and a chain cannot be split. Add a slave, or raise "
-                      "a slave's --capacity", counted(layout.taskCount(), "task"), room)};
+  return {
+      {},
+      fmt::format("its {} do not fit: the slaves have room for {}, and a chain cannot be split. Add a slave, or raise "
+                  "a slave's --capacity",
+                  counted(layout.taskCount(), "task"), room)};
 }
 
 }  // namespace millrace

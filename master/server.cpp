@@ -90,11 +90,12 @@ void Server::receiveRequests(Time now) {
 
 void Server::dispatch(const std::string& peer, int connection, pb::Request request, Time now) {
   if (request.protocol_version() != kProtocolVersion) {
-    fail("the master speaks protocol {}, and this program protocol {}; use the same version of Millrace", kProtocolVersion,
-         request.protocol_version());
+    fail("the master speaks protocol {}, and this program protocol {}; use the same version of Millrace",
+         kProtocolVersion, request.protocol_version());
   }
   if (request.has_heartbeat()) return onHeartbeat(peer, connection, request.heartbeat(), now);
-  if (request.has_missing_files() || request.has_put() || request.has_get()) return serveObjects(peer, std::move(request));
+  if (request.has_missing_files() || request.has_put() || request.has_get())
+    return serveObjects(peer, std::move(request));
   if (!storeError_.empty()) return refuse(peer, request.id(), storeError_, true);
 
   Time deadline = now;
@@ -128,7 +129,8 @@ void Server::onHeartbeat(const std::string& peer, int connection, const pb::Hear
     const Run* run = core_.findById(status.id().run_id());
     pb::OutputReceipt receipt;
     *receipt.mutable_id() = status.id();
-    receipt.set_next_chunk(run != nullptr ? output_.append(status, run->isAttached(now)) : status.first_chunk() + status.output().size());
+    receipt.set_next_chunk(run != nullptr ? output_.append(status, run->isAttached(now))
+                                          : status.first_chunk() + status.output().size());
     receipts.push_back(std::move(receipt));
   }
 }
@@ -154,7 +156,8 @@ bool Server::carryOut(Time now) {
   try {
     store_.save(unstored_, unforgotten_);
   } catch (const Error& error) {
-    if (std::exchange(storeError_, error.what()).empty()) logging::warn("{}; nothing can change until it can", storeError_);
+    if (std::exchange(storeError_, error.what()).empty())
+      logging::warn("{}; nothing can change until it can", storeError_);
     return false;
   }
   storeError_.clear();
@@ -163,7 +166,8 @@ bool Server::carryOut(Time now) {
   for (auto& [slave, assignment] : actions.assignments) {
     pb::Reply reply;
     *reply.mutable_assignment() = std::move(assignment);
-    for (pb::OutputReceipt& receipt : std::exchange(receipts_[slave], {})) *reply.mutable_assignment()->add_receipts() = std::move(receipt);
+    for (pb::OutputReceipt& receipt : std::exchange(receipts_[slave], {}))
+      *reply.mutable_assignment()->add_receipts() = std::move(receipt);
     send(peerOfSlave_[slave], reply);
   }
   return true;

@@ -21,7 +21,13 @@ SlaveRegistry::Heard SlaveRegistry::hear(const pb::Heartbeat& heartbeat, Time no
   }
   Heard heard = slave.reachable ? Heard::Again : Heard::Joined;
   if (!isNew && heartbeat.incarnation() > slave.incarnation) heard = Heard::Restarted;
-  slave = {heartbeat.incarnation(), heartbeat.sequence(), heartbeat.host(), heartbeat.pid(), heartbeat.capacity(), true, false,
+  slave = {heartbeat.incarnation(),
+           heartbeat.sequence(),
+           heartbeat.host(),
+           heartbeat.pid(),
+           heartbeat.capacity(),
+           true,
+           false,
            now + timeout_};
   return heard;
 }
@@ -41,7 +47,8 @@ std::vector<SlaveRegistry::Loss> SlaveRegistry::expire(Time now) {
   for (auto& [id, slave] : slaves_) {
     if (pause > 2 * kReconnectGrace) slave.deadline = std::max(slave.deadline, now + timeout_ / 2);
     if (now < slave.deadline) continue;
-    losses.push_back({id, slave.disconnected ? "its connection closed" : fmt::format("it was silent for {} s", toSeconds(timeout_))});
+    losses.push_back({id, slave.disconnected ? "its connection closed"
+                                             : fmt::format("it was silent for {} s", toSeconds(timeout_))});
   }
   for (const Loss& loss : losses) slaves_.erase(loss.id);
   return losses;

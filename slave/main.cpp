@@ -23,13 +23,17 @@ int main(int argc, char** argv) {
   po::options_description flags("Options", 110);
   addClusterFlags(flags, cluster.master, cluster.keyFile);
   auto add = flags.add_options();
-  add("dir", po::value(&directory)->value_name("DIR"), "where to keep packages and logs; by default slave/ in $MILLRACE_HOME");
-  add("host", po::value(&host)->value_name("HOST"), "where workers listen; by default the address that faces the master");
+  add("dir", po::value(&directory)->value_name("DIR"),
+      "where to keep packages and logs; by default slave/ in $MILLRACE_HOME");
+  add("host", po::value(&host)->value_name("HOST"),
+      "where workers listen; by default the address that faces the master");
   add("capacity", po::value(&capacity)->value_name("TASKS")->default_value(capacity), "the most tasks to run at once");
-  add("cache-mb", po::value(&cacheMegabytes)->value_name("N")->default_value(cacheMegabytes), "room for packages that are not in use");
+  add("cache-mb", po::value(&cacheMegabytes)->value_name("N")->default_value(cacheMegabytes),
+      "room for packages that are not in use");
   add("worker-timeout", po::value(&workerTimeout)->value_name("SECONDS")->default_value(workerTimeout),
       "how long a worker may be silent; raise it to hold one in a debugger");
-  add("ipc", po::value(&useIpc)->value_name("BOOL")->default_value(useIpc, "true"), "reach workers on this host through ipc sockets, not TCP");
+  add("ipc", po::value(&useIpc)->value_name("BOOL")->default_value(useIpc, "true"),
+      "reach workers on this host through ipc sockets, not TCP");
 
   return runDaemon(argc, argv, "slave", "Runs the workers that the master gives it.", flags, [&] {
     if (capacity < 1) fail("--capacity must be at least 1");
@@ -38,7 +42,8 @@ int main(int argc, char** argv) {
     const Address master = cluster.address();
     Slave slave({directory.empty() ? millraceHome() / "slave" : fs::absolute(directory), master, cluster.key(),
                  host.empty() ? master.localHostFacing() : host, static_cast<std::uint32_t>(capacity),
-                 static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout), useIpc});
+                 static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout),
+                 useIpc});
     slave.run(signals.fd());
     logging::info("stopped");
   });

@@ -10,7 +10,8 @@ constexpr std::size_t kOfferBytes = 512 << 10;
 
 void OutputBuffer::append(bool isStderr, std::string_view text) {
   // A chunk that was offered must stay as it is.
-  if (chunks_.empty() || end() <= offeredEnd_ || chunks_.back().is_stderr() != isStderr || chunks_.back().text().size() >= kChunkBytes) {
+  if (chunks_.empty() || end() <= offeredEnd_ || chunks_.back().is_stderr() != isStderr ||
+      chunks_.back().text().size() >= kChunkBytes) {
     chunks_.emplace_back().set_is_stderr(isStderr);
   }
   chunks_.back().mutable_text()->append(text);

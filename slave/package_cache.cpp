@@ -52,7 +52,7 @@ void PackageCache::evict() {
   };
   std::vector<Unused> unused;
   for (const fs::path& path : listDirectory(directory_)) {
-    struct stat status {};
+    struct stat status{};
     if (::stat(path.c_str(), &status) != 0 || status.st_nlink > 1) continue;
     std::error_code ignored;
     if (status.st_mtime + kWeek < std::time(nullptr)) {

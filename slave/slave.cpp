@@ -31,7 +31,8 @@ Slave::Slave(SlaveOptions options)
       master_(network_, options_.master),
       packages_(options_.directory / "packages", options_.cacheBytes) {
   if (options_.directory.string().find_first_of(":;") != std::string::npos) {
-    fail("the slave's directory '{}' has ':' or ';' in its path, which the dynamic linker cannot take", options_.directory.string());
+    fail("the slave's directory '{}' has ':' or ';' in its path, which the dynamic linker cannot take",
+         options_.directory.string());
   }
   discard(options_.directory / "workers");
   makeDirectories(options_.directory / "logs");
@@ -97,7 +98,8 @@ void Slave::watchWorkers(Time now) {
       if (std::exchange(worker.lastCheckpoint, checkpoint) != checkpoint) worker.process->readOutput();
       core_.onReport(key, std::move(*report), now);
     }
-    if (std::optional<pb::Failure> failure = worker.process->reap(identity_.id)) ended.emplace_back(key, std::move(*failure));
+    if (std::optional<pb::Failure> failure = worker.process->reap(identity_.id))
+      ended.emplace_back(key, std::move(*failure));
   }
   for (auto& [key, failure] : ended) retire(key, std::move(failure));
 }

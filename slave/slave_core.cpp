@@ -37,7 +37,8 @@ void SlaveCore::onAssignment(const pb::Assignment& assignment, Time now) {
     if (!assigned.contains(key)) stop(worker, now);
     release(worker);
   }
-  std::erase_if(workers_, [&](const auto& entry) { return entry.second.status.gone() && !assigned.contains(entry.first); });
+  std::erase_if(workers_,
+                [&](const auto& entry) { return entry.second.status.gone() && !assigned.contains(entry.first); });
 }
 
 void SlaveCore::follow(const pb::WorkerOrder& order, Time now) {
@@ -78,7 +79,8 @@ void SlaveCore::fail(Worker& worker, pb::Failure failure) {
 void SlaveCore::release(Worker& worker) {
   const auto before = essence(worker.status);
   if (!worker.lossless) worker.output.dropExcess();
-  if (worker.output.first() >= worker.heldUntilChunk) *worker.status.mutable_report()->mutable_checkpoint() = worker.heldCheckpoint;
+  if (worker.output.first() >= worker.heldUntilChunk)
+    *worker.status.mutable_report()->mutable_checkpoint() = worker.heldCheckpoint;
   worker.status.set_gone(worker.exited && worker.output.first() == worker.output.end());
   hasNews_ |= essence(worker.status) != before;
 }
@@ -124,14 +126,16 @@ std::vector<SlaveCore::Action> SlaveCore::advance(Time now) {
   // If the slave itself was held up, the reports are waiting to be read.
   const bool wasPaused = now - std::exchange(lastAdvance_, now).value_or(now) > 2 * kHeartbeatPeriod;
   for (auto& [key, worker] : workers_) {
-    if (worker.deadline && wasPaused && !worker.stopping) worker.deadline = std::max(*worker.deadline, now + workerTimeout_);
+    if (worker.deadline && wasPaused && !worker.stopping)
+      worker.deadline = std::max(*worker.deadline, now + workerTimeout_);
     if (!worker.deadline || now < *worker.deadline) continue;
     pb::Failure failure;
     failure.set_message(worker.status.report().counters().empty()
                             ? fmt::format("the worker on slave {} did not reach TopologySubmitter::submit within {} s; "
-                                          "guard slow work in main with isWorker()", identity_.slave_id(), toSeconds(kLaunchPatience))
-                            : fmt::format("the worker on slave {} was silent for {} s, and was killed", identity_.slave_id(),
-                                          toSeconds(workerTimeout_)));
+                                          "guard slow work in main with isWorker()",
+                                          identity_.slave_id(), toSeconds(kLaunchPatience))
+                            : fmt::format("the worker on slave {} was silent for {} s, and was killed",
+                                          identity_.slave_id(), toSeconds(workerTimeout_)));
     fail(worker, std::move(failure));
     worker.deadline.reset();
     act(Action::Kind::Kill, worker);

@@ -36,7 +36,8 @@ class SlaveCore {
   };
 
   /// `identity` is a heartbeat without sequence or workers.
-  SlaveCore(pb::Heartbeat identity, Duration workerTimeout) : identity_(std::move(identity)), workerTimeout_(workerTimeout) {}
+  SlaveCore(pb::Heartbeat identity, Duration workerTimeout)
+      : identity_(std::move(identity)), workerTimeout_(workerTimeout) {}
 
   void onAssignment(const pb::Assignment& assignment, Time now);
   void onConnected() { hasNews_ = true; }

@@ -14,7 +14,8 @@ void WorkerLog::append(std::string_view text) {
   if (failed_) return;
   try {
     if (!logger_) {
-      logger_ = std::make_shared<spdlog::logger>("", std::make_shared<spdlog::sinks::rotating_file_sink_st>(file_, kFileBytes, 1));
+      logger_ = std::make_shared<spdlog::logger>(
+          "", std::make_shared<spdlog::sinks::rotating_file_sink_st>(file_, kFileBytes, 1));
       logger_->set_formatter(std::make_unique<spdlog::pattern_formatter>("%v", spdlog::pattern_time_type::utc, ""));
       logger_->flush_on(spdlog::level::info);
     }

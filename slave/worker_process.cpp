@@ -35,7 +35,8 @@ WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnO
       log_(std::move(logFile)),
       onOutput_(std::move(onOutput)) {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) failWithErrno("cannot create a socket pair");
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    failWithErrno("cannot create a socket pair");
   control_.emplace(Descriptor(ends[0]));
   const Descriptor workerEnd(ends[1]);
   Pipe output;
@@ -99,7 +100,8 @@ std::optional<pb::WorkerReport> WorkerProcess::nextReport() {
 std::optional<pb::Failure> WorkerProcess::reap(const std::string& slave) {
   // The process stays a zombie for now, so that its group's id cannot be anyone else's when the rest is killed.
   siginfo_t ended{};
-  if (::waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0) return std::nullopt;
+  if (::waitid(P_PID, static_cast<id_t>(pid_), &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid == 0)
+    return std::nullopt;
   kill();
   int status = 0;
   TEMP_FAILURE_RETRY(::waitpid(pid_, &status, 0));
@@ -113,7 +115,8 @@ pb::Failure WorkerProcess::explainExit(const std::string& slave, int status) con
   if (failure.ParseFromString(lastWords_.readAt(0, lastWords_.size())) && !failure.message().empty()) return failure;
   std::string message = fmt::format("the worker on slave {} (pid {}) {}", slave, pid_, describeExit(status));
   if (!hasReported_) message += " before it reached TopologySubmitter::submit";
-  if (!errorTail_.empty()) message += "; its last errors:\n" + errorTail_.substr(0, errorTail_.find_last_not_of('\n') + 1);
+  if (!errorTail_.empty())
+    message += "; its last errors:\n" + errorTail_.substr(0, errorTail_.find_last_not_of('\n') + 1);
   failure.Clear();
   failure.set_message(std::move(message));
   return failure;

@@ -1,8 +1,42 @@
+find_package(GTest REQUIRED)
 find_package(absl REQUIRED)
+include(GoogleTest)
+include_directories(${PROJECT_SOURCE_DIR})
 
 add_executable(bench_plain_loop bench/plain_loop.cpp)
 millrace_add_topology(bench_own_map bench/own_map.cpp)
-foreach(program bench_plain_loop bench_own_map)
-  target_include_directories(${program} PRIVATE ${PROJECT_SOURCE_DIR})
-  target_link_libraries(${program} PRIVATE absl::flat_hash_map)
+target_link_libraries(bench_plain_loop PRIVATE absl::flat_hash_map)
+target_link_libraries(bench_own_map PRIVATE absl::flat_hash_map)
+
+# The tests' own code is not worth the time that optimizing it takes.
+add_library(test_options INTERFACE)
+target_compile_options(test_options INTERFACE -O0)
+
+file(GLOB scenario_sources CONFIGURE_DEPENDS topologies/*.cpp)
+list(FILTER scenario_sources EXCLUDE REGEX "_library\\.cpp$")
+millrace_add_topology(scenario ${scenario_sources})
+
+# Without a run path, so that a worker can find the library only in its package.
+add_library(private_library SHARED topologies/private_library.cpp)
+millrace_add_topology(with_library topologies/with_library.cpp)
+target_link_libraries(with_library PRIVATE private_library)
+set_target_properties(with_library PROPERTIES SKIP_BUILD_RPATH ON)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC millrace millrace_internals test_options GTest::gmock GTest::gtest_main)
+
+foreach(suite unit cluster)
+  file(GLOB sources CONFIGURE_DEPENDS ${suite}/*.cpp)
+  add_executable(${suite}_tests ${sources})
+  target_link_libraries(${suite}_tests PRIVATE test_support)
+  gtest_discover_tests(${suite}_tests TEST_PREFIX ${suite}. NO_PRETTY_VALUES DISCOVERY_MODE PRE_TEST PROPERTIES TIMEOUT 600)
 endforeach()
+target_link_libraries(unit_tests PRIVATE millrace_master_parts millrace_slave_parts)
+target_link_libraries(cluster_tests PRIVATE nlohmann_json::nlohmann_json)
+
+if(NOT MILLRACE_SANITIZE)
+  add_test(NAME cluster.InstalledCopyBuildsAndRunsATopology
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/install_test.sh ${PROJECT_BINARY_DIR}
+                   ${PROJECT_SOURCE_DIR}/samples/hello_words/hello_words.cpp)
+endif()

@@ -30,7 +30,8 @@ bool waitUntil(const std::function<bool()>& condition, Duration patience) {
 /// A master or slave with its files in one directory, started unless it is running already.
 class Daemon {
  public:
-  Daemon(const std::string& program, fs::path directory, const std::vector<std::string>& flags) : directory_(std::move(directory)) {
+  Daemon(const std::string& program, fs::path directory, const std::vector<std::string>& flags)
+      : directory_(std::move(directory)) {
     if (const std::optional<pid_t> running = DirectoryLock::holder(directory_)) {
       pid_ = *running;
       return;
@@ -38,8 +39,13 @@ class Daemon {
     makePrivateDirectory(directory_);
     const File errors(directory_ / "errors.log", O_WRONLY | O_CREAT | O_TRUNC);
     SpawnOptions options;
-    options.command = {thisExecutable().parent_path() / program, "--dir", directory_, "--log-file", directory_ / "daemon.log",
-                       "--key-file", directory_.parent_path() / "cluster.key"};
+    options.command = {thisExecutable().parent_path() / program,
+                       "--dir",
+                       directory_,
+                       "--log-file",
+                       directory_ / "daemon.log",
+                       "--key-file",
+                       directory_.parent_path() / "cluster.key"};
     options.command.insert(options.command.end(), flags.begin(), flags.end());
     options.descriptors = {-1, errors.fd(), errors.fd()};
     options.directory = "/";
@@ -55,7 +61,8 @@ class Daemon {
       if (::waitpid(pid_, &status, WNOHANG) != pid_) return condition();
       fail("the {} {}:\n{}", directory_.filename().string(), describeExit(status), readFile(directory_ / "errors.log"));
     };
-    if (!waitUntil(isUp, 30s)) fail("the {} did not come up; see '{}'", directory_.filename().string(), (directory_ / "daemon.log").string());
+    if (!waitUntil(isUp, 30s))
+      fail("the {} did not come up; see '{}'", directory_.filename().string(), (directory_ / "daemon.log").string());
   }
 
  private:
@@ -95,7 +102,10 @@ std::size_t stopDaemons(const std::vector<fs::path>& directories) {
       return pid > 0 && ::kill(*pid, number) == 0;
     }));
   };
-  const auto allStopped = [&] { return std::ranges::none_of(directories, [](const fs::path& path) { return DirectoryLock::holder(path).has_value(); }); };
+  const auto allStopped = [&] {
+    return std::ranges::none_of(directories,
+                                [](const fs::path& path) { return DirectoryLock::holder(path).has_value(); });
+  };
   const std::size_t running = signalAll(SIGTERM);
   signalAll(SIGCONT);
   if (waitUntil(allStopped, 10s)) return running;
@@ -115,7 +125,8 @@ int up(const Arguments& arguments) {
   const std::string address = ownCluster(home).master;
   std::vector<Daemon> slaves;
   for (int number = 1; number <= arguments.slaves; ++number) {
-    slaves.emplace_back("millrace-slave", home / fmt::format("{}{}", kSlavePrefix, number), std::vector<std::string>{"--master", address});
+    slaves.emplace_back("millrace-slave", home / fmt::format("{}{}", kSlavePrefix, number),
+                        std::vector<std::string>{"--master", address});
   }
   pb::Reply joined = ask(home, &pb::Request::set_list_slaves, 3s);
   for (const Daemon& slave : slaves) {

@@ -32,7 +32,8 @@ constexpr std::array kCommands{
     Command{"status", kCluster | kName | kJson, showStatus, "show a topology's state, workers and units"},
     Command{"wait", kCluster | kName, waitForEnd, "wait for a topology to end; succeeds only if it finished"},
     Command{"logs", kCluster | kName | kFollow, showLogs, "print what a topology's tasks printed"},
-    Command{"kill", kCluster | kName | kForce, killTopology, "end a topology's inputs, let it drain and flush, and wait for that"},
+    Command{"kill", kCluster | kName | kForce, killTopology,
+            "end a topology's inputs, let it drain and flush, and wait for that"},
 };
 
 void printOverview(std::ostream& out) {
@@ -46,7 +47,8 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   po::options_description flags("Options", 110);
   auto add = flags.add_options();
   const auto takes = [&](Takes what) { return (command.takes & what) != 0; };
-  if (takes(kSlaves)) add("slaves", po::value(&arguments.slaves)->value_name("N")->default_value(arguments.slaves), "how many slaves");
+  if (takes(kSlaves))
+    add("slaves", po::value(&arguments.slaves)->value_name("N")->default_value(arguments.slaves), "how many slaves");
   if (takes(kJson)) add("json", po::bool_switch(&arguments.json), "print JSON");
   if (takes(kForce)) add("force", po::bool_switch(&arguments.force), "stop at once, without draining");
   if (takes(kFollow)) add("follow,f", po::bool_switch(&arguments.follow), "go on until the topology ends");

@@ -19,7 +19,11 @@ Json arrayOf(const Items& items, Convert convert = {}) {
 Json textOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json describeSlave(const pb::SlaveView& slave) {
-  return {{"id", slave.id()}, {"host", slave.host()}, {"pid", slave.pid()}, {"tasks", slave.tasks()}, {"capacity", slave.capacity()}};
+  return {{"id", slave.id()},
+          {"host", slave.host()},
+          {"pid", slave.pid()},
+          {"tasks", slave.tasks()},
+          {"capacity", slave.capacity()}};
 }
 
 Json describeWorker(const pb::WorkerView& worker) {

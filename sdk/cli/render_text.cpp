@@ -37,7 +37,8 @@ std::string submitted(const pb::TopologyView& view) {
 std::string slavesAsText(const pb::Reply& reply) {
   Rows rows{{"ID", "HOST", "PID", "TASKS", "CAPACITY"}};
   for (const pb::SlaveView& slave : reply.slaves()) {
-    rows.push_back({slave.id(), slave.host(), to_string(slave.pid()), to_string(slave.tasks()), to_string(slave.capacity())});
+    rows.push_back(
+        {slave.id(), slave.host(), to_string(slave.pid()), to_string(slave.tasks()), to_string(slave.capacity())});
   }
   return table(std::move(rows));
 }
@@ -45,7 +46,8 @@ std::string slavesAsText(const pb::Reply& reply) {
 std::string topologiesAsText(const pb::Reply& reply) {
   Rows rows{{"NAME", "STATE", "RESTARTS", "WORKERS", "SUBMITTED", "RUN"}};
   for (const pb::TopologyView& view : reply.topologies()) {
-    rows.push_back({view.name(), view.state(), to_string(view.restarts()), to_string(view.workers_size()), submitted(view), view.run_id()});
+    rows.push_back({view.name(), view.state(), to_string(view.restarts()), to_string(view.workers_size()),
+                    submitted(view), view.run_id()});
   }
   return table(std::move(rows));
 }
@@ -73,7 +75,8 @@ std::string statusAsText(const pb::TopologyView& view) {
   text += '\n' + table(std::move(units));
   if (view.workers().empty()) return text;
   Rows workers{{"SLAVE", "PID", "TASKS"}};
-  for (const pb::WorkerView& worker : view.workers()) workers.push_back({worker.slave(), to_string(worker.pid()), join(worker.tasks(), " ")});
+  for (const pb::WorkerView& worker : view.workers())
+    workers.push_back({worker.slave(), to_string(worker.pid()), join(worker.tasks(), " ")});
   return text + '\n' + table(std::move(workers));
 }
 

@@ -125,7 +125,9 @@ class TopologyBuilder {
 
   /// Sends a file along with the topology. Tasks find it with `context().resourcePath(name)`; `name` is the file's own
   /// name unless given.
-  void addResource(std::string path, std::string name = {}) { resources_.push_back({std::move(path), std::move(name)}); }
+  void addResource(std::string path, std::string name = {}) {
+    resources_.push_back({std::move(path), std::move(name)});
+  }
 
   Mode mode() const { return mode_; }
   const std::string& name() const { return name_; }

@@ -8,7 +8,7 @@ namespace millrace {
 namespace {
 
 struct flock wholeFile() {
-  struct flock lock {};
+  struct flock lock{};
   lock.l_type = F_WRLCK;
   lock.l_whence = SEEK_SET;
   return lock;

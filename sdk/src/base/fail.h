@@ -17,7 +17,8 @@ template <class... Arguments>
 template <class... Arguments>
 [[noreturn]] void failWithErrno(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   const int code = errno;
-  throw Error(fmt::format(format, std::forward<Arguments>(arguments)...) + ": " + std::generic_category().message(code));
+  throw Error(fmt::format(format, std::forward<Arguments>(arguments)...) + ": " +
+              std::generic_category().message(code));
 }
 
 }  // namespace millrace

@@ -41,7 +41,7 @@ File::File(fs::path path, int flags, mode_t mode)
 }
 
 std::uint64_t File::size() const {
-  struct stat status {};
+  struct stat status{};
   if (::fstat(fd(), &status) != 0) failWithErrno("cannot inspect '{}'", path_.string());
   return static_cast<std::uint64_t>(status.st_size);
 }

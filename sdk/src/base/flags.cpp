@@ -16,7 +16,8 @@ std::vector<std::string> parseFlags(const std::vector<std::string>& arguments, c
 
 void addClusterFlags(po::options_description& flags, std::string& master, std::string& keyFile) {
   auto add = flags.add_options();
-  add("master", po::value(&master)->value_name("HOST:PORT"), "the master; by default $MILLRACE_MASTER, or that of 'millrace up'");
+  add("master", po::value(&master)->value_name("HOST:PORT"),
+      "the master; by default $MILLRACE_MASTER, or that of 'millrace up'");
   add("key-file", po::value(&keyFile)->value_name("FILE"),
       "the cluster key; by default $MILLRACE_KEY_FILE, or cluster.key in $MILLRACE_HOME");
 }

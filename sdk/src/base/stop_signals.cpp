@@ -25,7 +25,7 @@ void onSignal(int number) {
 StopSignals::StopSignals() {
   received = 0;
   listener = &wakeup_;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_handler = onSignal;
   action.sa_flags = SA_RESTART;
   for (std::size_t i = 0; i < kSignals.size(); ++i) ::sigaction(kSignals[i], &action, &previous_[i]);

@@ -30,8 +30,9 @@ pb::Reply MasterClient::call(pb::Request request) {
     }
     if (!sent && connection_->isConnected()) sent = connection_->send(request);
     if (waited > (connection_->isConnected() ? answerPatience : patience_)) {
-      throw Unreachable(fmt::format("cannot reach the master at {}. Start one with 'millrace up', or name it with --master",
-                                    connection_->address().toString()));
+      throw Unreachable(
+          fmt::format("cannot reach the master at {}. Start one with 'millrace up', or name it with --master",
+                      connection_->address().toString()));
     }
     if (shouldAbandon_ && shouldAbandon_()) throw Abandoned();
     std::vector<zmq::pollitem_t> items;

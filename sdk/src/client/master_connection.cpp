@@ -47,8 +47,10 @@ bool MasterConnection::update() {
 
 void MasterConnection::checkKey() const {
   if (failedHandshakes_ < kHangUpsThatMeanRefusal) return;
-  fail("the master at {} refused the connection: the cluster key is wrong, or that is not a Millrace master. Use the "
-       "master's cluster.key, with --key-file", master_.toString());
+  fail(
+      "the master at {} refused the connection: the cluster key is wrong, or that is not a Millrace master. Use the "
+      "master's cluster.key, with --key-file",
+      master_.toString());
 }
 
 void MasterConnection::addPollItems(std::vector<zmq::pollitem_t>& items, bool wantsToSend) {

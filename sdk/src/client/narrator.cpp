@@ -27,7 +27,8 @@ void Narrator::showProgress(const pb::TopologyView& view) {
   std::string units;
   for (const pb::UnitView& unit : view.units()) {
     emitted += unit.emitted();
-    units += fmt::format(" | {} {}", unit.name(), abbreviate(static_cast<double>(std::max(unit.emitted(), unit.executed()))));
+    units += fmt::format(" | {} {}", unit.name(),
+                         abbreviate(static_cast<double>(std::max(unit.emitted(), unit.executed()))));
   }
   const Time now = Clock::now();
   const double rate = static_cast<double>(emitted - std::min(emitted, lastEmitted_)) / toSeconds(now - lastProgress_);
@@ -49,7 +50,8 @@ int Narrator::conclude(const pb::TopologyView& view) {
     return exit_status::kSuccess;
   }
   console_.tell(describeEnd(view));
-  if (console_.hasFailed()) console_.tell("standard output could not be written, so some of what the tasks printed is lost");
+  if (console_.hasFailed())
+    console_.tell("standard output could not be written, so some of what the tasks printed is lost");
   return interrupted_ && view.state() == "killed" ? exit_status::kInterrupted : exit_status::kFailure;
 }
 

@@ -53,7 +53,8 @@ std::map<std::string, std::string, std::less<>> findResources(const TopologyBuil
   std::map<std::string, std::string, std::less<>> resources;
   for (const auto& [path, givenName] : builder.resources()) {
     const std::string name = givenName.empty() ? fs::path(path).filename().string() : givenName;
-    if (!fs::is_regular_file(path)) fail("the resource '{}' {}", path, fs::exists(path) ? "is not a file" : "does not exist");
+    if (!fs::is_regular_file(path))
+      fail("the resource '{}' {}", path, fs::exists(path) ? "is not a file" : "does not exist");
     if (!isContainedPath(name)) fail("the resource name '{}' must be a relative path without '.' or '..'", name);
     if (!resources.emplace(name, fs::absolute(path)).second) fail("two resources are named '{}'", name);
   }
@@ -62,7 +63,8 @@ std::map<std::string, std::string, std::less<>> findResources(const TopologyBuil
 
 void checkPackage(const pb::Package& package) {
   if (package.format_version() != kPackageFormat) {
-    fail("the package has format {}, and this version of Millrace reads format {}", package.format_version(), kPackageFormat);
+    fail("the package has format {}, and this version of Millrace reads format {}", package.format_version(),
+         kPackageFormat);
   }
   if (package.files().empty()) fail("the package is damaged: it has no executable");
   std::uint64_t bytes = 0;
@@ -77,7 +79,8 @@ void checkPackage(const pb::Package& package) {
 }
 
 OwnPackage::OwnPackage(const TopologyBuilder& builder) {
-  std::vector<std::pair<std::string, fs::path>> files{{"bin/" + thisExecutable().filename().string(), "/proc/self/exe"}};
+  std::vector<std::pair<std::string, fs::path>> files{
+      {"bin/" + thisExecutable().filename().string(), "/proc/self/exe"}};
   for (const fs::path& library : librariesToSend()) files.emplace_back("lib/" + library.filename().string(), library);
   for (const auto& [name, path] : findResources(builder)) files.emplace_back(std::string(kResourceFolder) + name, path);
 
@@ -101,7 +104,8 @@ void OwnPackage::upload(MasterClient& master) const {
   const pb::Reply reply = master.call(request);
   for (const std::string& sha256 : reply.missing_files()) {
     const File source(sourceBySha256_.at(sha256), O_RDONLY);
-    millrace::upload(master, packageObject(sha256), [&](std::uint64_t offset) { return source.readAt(offset, kPieceBytes); });
+    millrace::upload(master, packageObject(sha256),
+                     [&](std::uint64_t offset) { return source.readAt(offset, kPieceBytes); });
   }
 }
 

@@ -17,7 +17,9 @@ using namespace std::string_view_literals;
 
 constexpr std::uint64_t kSampleBytes = 4096;
 
-bool isPassedOver(const fs::path& path) { return path.filename().string().starts_with('.') || path.filename() == "_SUCCESS"; }
+bool isPassedOver(const fs::path& path) {
+  return path.filename().string().starts_with('.') || path.filename() == "_SUCCESS";
+}
 
 void addFiles(const fs::path& path, std::set<fs::path>& directoriesSeen, std::set<std::string>& files) {
   std::error_code error;
@@ -26,7 +28,8 @@ void addFiles(const fs::path& path, std::set<fs::path>& directoriesSeen, std::se
     files.insert(path);
     return;
   }
-  if (!error && !fs::is_directory(status)) fail("the input '{}' is neither a regular file nor a directory", path.string());
+  if (!error && !fs::is_directory(status))
+    fail("the input '{}' is neither a regular file nor a directory", path.string());
   // Links may lead to a directory twice, or in a circle.
   if (!error && directoriesSeen.insert(fs::canonical(path)).second) {
     std::set<fs::path> entries;
@@ -40,13 +43,17 @@ void addFiles(const fs::path& path, std::set<fs::path>& directoriesSeen, std::se
 
 std::vector<fs::path> matchGlob(const fs::path& base, const std::string& pattern) {
   std::string escapedBase;
-  for (const char c : base.string()) escapedBase += "*?[]{}\\"sv.find(c) == std::string_view::npos ? std::string{c} : std::string{'\\', c};
+  for (const char c : base.string())
+    escapedBase += "*?[]{}\\"sv.find(c) == std::string_view::npos ? std::string{c} : std::string{'\\', c};
   glob_t found{};
-  const auto stopAtUnreadable = [](const char* /*path*/, int error) { return error == ENOENT || error == ENOTDIR ? 0 : 1; };
+  const auto stopAtUnreadable = [](const char* /*path*/, int error) {
+    return error == ENOENT || error == ENOTDIR ? 0 : 1;
+  };
   const int result = ::glob((fs::path(escapedBase) / pattern).c_str(), GLOB_BRACE, stopAtUnreadable, &found);
   std::vector<fs::path> matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
   ::globfree(&found);
-  if (result != 0 && result != GLOB_NOMATCH) fail("cannot read a directory on the way to '{}'", (base / pattern).string());
+  if (result != 0 && result != GLOB_NOMATCH)
+    fail("cannot read a directory on the way to '{}'", (base / pattern).string());
   std::erase_if(matches, [](const fs::path& match) { return match.filename() == "." || match.filename() == ".."; });
   return matches;
 }
@@ -55,7 +62,8 @@ void checkIsText(const std::string& path, std::string_view head) {
   if (head.starts_with("\x1f\x8b\x08") || head.starts_with("\x28\xb5\x2f\xfd")) {
     fail("the input '{}' is compressed; decompress it first", path);
   }
-  if ((head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) && head.substr(2, 2).find('\0') != std::string_view::npos) {
+  if ((head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) &&
+      head.substr(2, 2).find('\0') != std::string_view::npos) {
     fail("the input '{}' is UTF-16 or UTF-32; save it as UTF-8", path);
   }
 }
@@ -74,7 +82,8 @@ std::vector<std::string> expandPath(const fs::path& base, const std::string& pat
   const bool isGlob = pattern.find_first_of("*?[{") != std::string::npos && !fs::exists(path, ignored);
   std::set<fs::path> directoriesSeen;
   std::set<std::string> files;
-  for (const fs::path& match : isGlob ? matchGlob(base, pattern) : std::vector{path}) addFiles(match, directoriesSeen, files);
+  for (const fs::path& match : isGlob ? matchGlob(base, pattern) : std::vector{path})
+    addFiles(match, directoriesSeen, files);
   if (files.empty()) fail("the input '{}' {}", path.string(), isGlob ? "matches no file" : "holds no file");
   return {files.begin(), files.end()};
 }
@@ -89,7 +98,8 @@ pb::FileListing listFiles(const fs::path& base, const std::string& pattern) {
     pb::ListedFile& listed = *listing.add_files();
     listed.set_path(path);
     listed.set_size(file.size());
-    if (listed.size() == 0 && !head.empty()) fail("the input '{}' does not tell its size; copy it to a regular file", path);
+    if (listed.size() == 0 && !head.empty())
+      fail("the input '{}' does not tell its size; copy it to a regular file", path);
     listed.set_fingerprint(fingerprint(file, listed.size()));
   }
   return listing;
@@ -99,10 +109,13 @@ void checkNothingUnlisted(const fs::path& base, const std::string& pattern, cons
   // Allows for clocks that differ between hosts.
   constexpr std::int64_t kSlackSeconds = 2;
   for (const std::string& path : expandPath(base, pattern)) {
-    struct stat status {};
-    if (std::ranges::binary_search(listing.files(), path, {}, &pb::ListedFile::path) || ::stat(path.c_str(), &status) != 0) continue;
+    struct stat status{};
+    if (std::ranges::binary_search(listing.files(), path, {}, &pb::ListedFile::path) ||
+        ::stat(path.c_str(), &status) != 0)
+      continue;
     if (status.st_ctime + kSlackSeconds < listing.listed_unix_seconds()) {
-      fail("the input '{}' is on this slave, but not on the one that listed the files; every slave must see the same", path);
+      fail("the input '{}' is on this slave, but not on the one that listed the files; every slave must see the same",
+           path);
     }
   }
 }
@@ -124,7 +137,8 @@ std::vector<Split> splitFiles(const pb::FileListing& listing) {
   std::vector<Split> splits;
   for (int file = 0; file < listing.files_size(); ++file) {
     const std::uint64_t size = listing.files(file).size();
-    for (std::uint64_t begin = 0; begin < size; begin += step) splits.push_back({file, begin, std::min(size, begin + step)});
+    for (std::uint64_t begin = 0; begin < size; begin += step)
+      splits.push_back({file, begin, std::min(size, begin + step)});
   }
   return splits;
 }

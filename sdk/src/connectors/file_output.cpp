@@ -68,7 +68,9 @@ void FileOutput::declareOptions(Config& options) {
 
 void FileOutput::declareState(StateDeclarer& /*state*/) {}
 
-void FileOutput::start(const Config& config, StreamChannel& /*out*/) { writing_ = std::make_unique<Writing>(config, context()); }
+void FileOutput::start(const Config& config, StreamChannel& /*out*/) {
+  writing_ = std::make_unique<Writing>(config, context());
+}
 
 void FileOutput::execute(const Tuple& tuple) {
   std::string& buffer = writing_->buffer;

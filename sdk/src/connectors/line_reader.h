@@ -30,7 +30,9 @@ class LineReader {
   std::uint64_t position() const { return bufferOffset_ + consumed_; }
 
  private:
-  static std::string_view withoutReturn(std::string_view line) { return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0)); }
+  static std::string_view withoutReturn(std::string_view line) {
+    return line.substr(0, line.size() - (line.ends_with('\r') ? 1 : 0));
+  }
   std::string_view unread() const { return {buffer_.data() + consumed_, filled_ - consumed_}; }
 
   std::string_view nextAfterRefill();

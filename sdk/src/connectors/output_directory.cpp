@@ -33,14 +33,17 @@ OutputDirectory::OutputDirectory(fs::path path, const Writer& writer, bool overw
   const auto earlier = std::ranges::find_if(names, [this](const std::string& name) { return isEarlierResult(name); });
   replacesEarlierResult_ = earlier != names.end();
   if (replacesEarlierResult_ && !overwrite) {
-    fail("the output directory '{}' already holds '{}' from an earlier run; choose another, remove the files, or ask to "
-         "overwrite them", path_.string(), *earlier);
+    fail(
+        "the output directory '{}' already holds '{}' from an earlier run; choose another, remove the files, or ask to "
+        "overwrite them",
+        path_.string(), *earlier);
   }
 
   // Lock first, look second: of two runs that start together, at least one sees the other.
   lock_.emplace(path_ / fmt::format("{}{}-{}-{}", kLockPrefix, tag_, writer.task, writer.attempt), O_RDWR | O_CREAT);
   try {
-    if (TEMP_FAILURE_RETRY(::flock(lock_->fd(), LOCK_EX)) != 0) failWithErrno("cannot lock '{}'", lock_->path().string());
+    if (TEMP_FAILURE_RETRY(::flock(lock_->fd(), LOCK_EX)) != 0)
+      failWithErrno("cannot lock '{}'", lock_->path().string());
     checkNoOtherWriter();
   } catch (const Error&) {
     discard(lock_->path());
@@ -103,7 +106,8 @@ void OutputDirectory::markComplete() {
   removeEarlierResult();
   // Everything is committed, so what is still staged was left by a crash.
   for (const std::string& name : entries()) {
-    if (name.starts_with(kStagedPrefix) || (name.starts_with(kLockPrefix) && !isHeld(path_ / name))) discard(path_ / name);
+    if (name.starts_with(kStagedPrefix) || (name.starts_with(kLockPrefix) && !isHeld(path_ / name)))
+      discard(path_ / name);
   }
   if (!fs::exists(path_ / kSuccess)) createFile(path_ / kSuccess, tag_ + '\n');
 }

@@ -79,7 +79,8 @@ void Lifecycle::advanceCheckpoints(Time now) {
   const std::uint64_t next = record_.published() + 1;
   if (std::ranges::all_of(reports_, [&](const Report& report) { return report.checkpoint().id() == next; })) {
     edit().set_published(next);
-    record_.set_all_ended(std::ranges::all_of(reports_, [](const Report& report) { return report.checkpoint().all_ended(); }));
+    record_.set_all_ended(
+        std::ranges::all_of(reports_, [](const Report& report) { return report.checkpoint().all_ended(); }));
     checkpointUnderWay_ = false;
     nextCheckpoint_.reset();
     if (record_.all_ended()) return;

@@ -76,7 +76,9 @@ std::optional<int> CommandLine::Parser::parse(int argc, const char* const* argv,
   return std::nullopt;
 }
 
-CommandLine::CommandLine(std::string summary) : parser_(std::make_unique<Parser>()) { parser_->summary = std::move(summary); }
+CommandLine::CommandLine(std::string summary) : parser_(std::make_unique<Parser>()) {
+  parser_->summary = std::move(summary);
+}
 
 CommandLine::~CommandLine() = default;
 

@@ -41,7 +41,8 @@ void readConfigFile(const std::string& path, const po::options_description& flag
 
 Duration timeoutFlag(const std::string& name, double seconds) {
   constexpr double kLongest = 1e6;
-  if (seconds >= 1 && seconds <= kLongest) return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
+  if (seconds >= 1 && seconds <= kLongest)
+    return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(seconds));
   fail("--{} must be from 1 to {:.0f} seconds", name, kLongest);
 }
 
@@ -58,8 +59,9 @@ int runDaemon(int argc, const char* const* argv, const std::string& name, const 
     po::variables_map given;
     const std::vector<std::string> words = parseFlags({argv + 1, argv + argc}, flags, given);
     if (given.count("help") > 0) {
-      std::cout << "Usage: " << program << " [OPTION]...\n" << summary << "\n\n" << flags
-                << "\nEach option can also be a variable: --log-file is " << prefix << "LOG_FILE.\n";
+      std::cout << "Usage: " << program << " [OPTION]...\n"
+                << summary << "\n\n"
+                << flags << "\nEach option can also be a variable: --log-file is " << prefix << "LOG_FILE.\n";
       return exit_status::kSuccess;
     }
     if (!words.empty()) fail("unexpected argument '{}'", words.front());

@@ -32,7 +32,11 @@ class Attendant {
  public:
   Attendant(const ClusterLocation& cluster, std::string runId, const StopSignals& signals, Console& console,
             Narrator& narrator)
-      : cluster_(cluster), runId_(std::move(runId)), signals_(signals), console_(console), narrator_(narrator),
+      : cluster_(cluster),
+        runId_(std::move(runId)),
+        signals_(signals),
+        console_(console),
+        narrator_(narrator),
         thread_([this] { run(); }) {}
   ~Attendant() {
     leaving_ = true;

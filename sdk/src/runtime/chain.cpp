@@ -7,11 +7,23 @@
 #include <ranges>
 
 #include "runtime/crash_reporter.h"
+#include "topology/planner.h"
+#include "topology/settings.h"
 
 namespace millrace {
+namespace {
+
+std::uint64_t queueBytes(const Layout& layout, TaskId task) {
+  const Config config = configOf(layout.plan(), layout.unit(layout.unitOf(task)));
+  return static_cast<std::uint64_t>(settings::kQueueBytes.in(config));
+}
+
+}  // namespace
 
 Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::vector<TaskId> senders)
-    : commons_(environment), aligner_(std::move(senders)), ledger_(aligner_.senders().size()) {
+    : commons_(environment),
+      aligner_(std::move(senders)),
+      ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())) {
   for (const TaskId task : tasks) tasks_.emplace_back(commons_, task, tasks_.empty() ? aligner_.senders().size() : 1);
   for (Task& task : tasks_) task.wire(tasks_);
   commons_.outbox.open();

@@ -40,7 +40,7 @@ bool claimReport() {
 CrashReporter::CrashReporter(Report report) : report_(std::move(report)), previous_(kFatalSignals.size()) {
   [[maybe_unused]] static const int registered = std::atexit(onExit);
   installed = this;
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = onSignal;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (std::size_t i = 0; i < kFatalSignals.size(); ++i) ::sigaction(kFatalSignals[i], &action, &previous_[i]);
@@ -57,8 +57,9 @@ void CrashReporter::onSignal(int number, siginfo_t* info, void* /*context*/) {
     const std::string cause = fmt::format("{} (SIG{})", ::sigdescr_np(number), ::sigabbrev_np(number));
     const std::string stack = stackOfSignal();
     const Activity* activity = currentActivity();
-    self.report_(activity != nullptr ? activity->describeFault("crashed", cause, stack)
-                                     : fmt::format("the process crashed outside any task: {}\n  stack:{}", cause, stack));
+    self.report_(activity != nullptr
+                     ? activity->describeFault("crashed", cause, stack)
+                     : fmt::format("the process crashed outside any task: {}\n  stack:{}", cause, stack));
     ::alarm(0);
   }
   // Whatever was there before, a sanitizer or the core dump, has the last word. A fault comes again by itself.

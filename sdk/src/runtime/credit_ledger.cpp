@@ -11,7 +11,7 @@ std::uint64_t CreditLedger::measureBudget(std::size_t bytes, Duration busy) {
   recentBytes_ = recentBytes_ * kept + static_cast<double>(bytes);
   recentSeconds_ = recentSeconds_ * kept + seconds;
   const double budget = recentBytes_ * backlog / std::max(recentSeconds_, 1e-9);
-  return static_cast<std::uint64_t>(std::min(budget, static_cast<double>(kLargestBudget)));
+  return static_cast<std::uint64_t>(std::min(budget, static_cast<double>(largestBudget_)));
 }
 
 std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::size_t bytes, Duration busy,

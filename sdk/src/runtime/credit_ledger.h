@@ -18,10 +18,10 @@ class CreditLedger {
  public:
   static constexpr std::uint64_t kReserve = 256;
   static constexpr std::uint64_t kLargestWindow = std::uint64_t{1} << 20;
-  static constexpr std::uint64_t kLargestBudget = std::uint64_t{4} << 20;
   static constexpr Duration kBacklog = 100ms;
 
-  explicit CreditLedger(std::size_t channels) : accounts_(channels) {}
+  CreditLedger(std::size_t channels, std::uint64_t largestBudget)
+      : accounts_(channels), largestBudget_(largestBudget) {}
 
   /// Records that a batch took `busy` to execute. Returns the channel's new limit when it is worth sending.
   std::optional<std::uint64_t> consume(std::size_t channel, std::size_t bytes, Duration busy, bool starved);
@@ -36,6 +36,7 @@ class CreditLedger {
   std::uint64_t measureBudget(std::size_t bytes, Duration busy);
 
   std::vector<Account> accounts_;
+  std::uint64_t largestBudget_;
   std::uint64_t lent_ = 0;
   double recentBytes_ = 0;
   double recentSeconds_ = 0;

@@ -19,7 +19,8 @@ namespace millrace {
 
 /// What the tasks of one chain share.
 struct ChainCommons {
-  explicit ChainCommons(Environment& shared) : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled) {}
+  explicit ChainCommons(Environment& shared)
+      : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled) {}
 
   Environment& environment;
   Inbox inbox;

@@ -58,7 +58,8 @@ void KeyedTable::bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> k
 }
 
 const CurrentKey& KeyedTable::currentKey() const {
-  if (key_ == &kNoKey) fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
+  if (key_ == &kNoKey)
+    fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
   if (key_->bytes.empty()) fail("keyed state has a current key only within execute; elsewhere, use forEach");
   return *key_;
 }

@@ -84,7 +84,8 @@ void Draft::checkStreams(const Unit& unit) {
 }
 
 void Draft::checkState(const std::string& unit, bool isInput, const StateDeclarer& state) {
-  if (isInput && !state.keyedStates().empty()) complain("input '{}' declares keyed state, but it receives no keys", unit);
+  if (isInput && !state.keyedStates().empty())
+    complain("input '{}' declares keyed state, but it receives no keys", unit);
   std::set<std::string> names;
   for (const StateDeclarer::Keyed& keyed : state.keyedStates()) {
     if (!names.insert(keyed.name).second) complain("unit '{}' declares the state '{}' twice", unit, keyed.name);

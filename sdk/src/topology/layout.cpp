@@ -20,13 +20,16 @@ bool isWellFormed(const pb::Plan& plan, const pb::EdgePlan& edge) {
 }  // namespace
 
 std::optional<std::string> checkTopologyName(const std::string& name) {
-  const auto isAllowed = [](unsigned char c) { return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '-' || c == '.' || c == ' '; };
+  const auto isAllowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c >= 0x80 || c == '_' || c == '-' || c == '.' || c == ' ';
+  };
   if (!name.empty() && name.size() <= limits::kNameBytes && name[0] != '.' && name[0] != '-' &&
       std::ranges::all_of(name, isAllowed)) {
     return std::nullopt;
   }
-  return fmt::format("its name must be 1 to {} letters, digits, spaces, '_', '-' or '.', and start with neither '-' nor '.'",
-                     limits::kNameBytes);
+  return fmt::format(
+      "its name must be 1 to {} letters, digits, spaces, '_', '-' or '.', and start with neither '-' nor '.'",
+      limits::kNameBytes);
 }
 
 std::vector<std::string> checkLimits(const pb::Plan& plan) {
@@ -78,7 +81,9 @@ Layout::Layout(pb::Plan plan) : plan_(std::move(plan)), edgesInto_(unitCount()),
   }
 }
 
-std::string Layout::taskName(TaskId task) const { return fmt::format("{}-{}", unit(unitOf(task)).name(), indexOf(task)); }
+std::string Layout::taskName(TaskId task) const {
+  return fmt::format("{}-{}", unit(unitOf(task)).name(), indexOf(task));
+}
 
 bool Layout::isFused(UnitId unit) const {
   // Keyed state is fast because the engine sees a whole batch ahead of the unit.

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "topology/draft.h"
 #include "topology/layout.h"
+#include "topology/settings.h"
 
 namespace millrace {
 namespace {
@@ -95,6 +96,7 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   for (const auto& [key, value] : overrides.config.entries()) config.put(key, value);
   store(config, *plan.mutable_config());
   refuse(name, checkLimits(plan));
+  refuse(name, settings::check(plan));
   return plan;
 }
 

@@ -34,8 +34,10 @@ ClusterKey ClusterKey::generate() {
 
 ClusterKey ClusterKey::load(const fs::path& file) {
   if (!fs::exists(file)) {
-    fail("there is no cluster key at '{}'. Start a cluster here with 'millrace up', or copy the key from the master's "
-         "host and name it with --key-file", file.string());
+    fail(
+        "there is no cluster key at '{}'. Start a cluster here with 'millrace up', or copy the key from the master's "
+        "host and name it with --key-file",
+        file.string());
   }
   // Tolerates what an editor or a paste may add around the two words.
   const std::string contents = File(file, O_RDONLY).readAt(0, 4096);

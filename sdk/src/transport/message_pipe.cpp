@@ -18,8 +18,8 @@ void MessagePipe::send(const google::protobuf::MessageLite& message) {
 
 void MessagePipe::flush() {
   while (hasUnsent()) {
-    const ssize_t count =
-        TEMP_FAILURE_RETRY(::send(fd(), outgoing_.data() + sent_, outgoing_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL));
+    const ssize_t count = TEMP_FAILURE_RETRY(
+        ::send(fd(), outgoing_.data() + sent_, outgoing_.size() - sent_, MSG_DONTWAIT | MSG_NOSIGNAL));
     if (count < 0 && errno == EAGAIN) return;
     if (count < 0) break;
     sent_ += static_cast<std::size_t>(count);

@@ -161,7 +161,8 @@ void TupleTransport::receive(zmq::message_t message, Exchange& local) {
   const std::size_t recordsAt = sizeof headerSize + headerSize + kBatchHeadroom;
   pb::FrameHeader header;
   // What was queued for an earlier process on this port can still arrive.
-  if (bytes.size() < recordsAt || !header.ParseFromArray(bytes.data() + sizeof headerSize, static_cast<int>(headerSize)) ||
+  if (bytes.size() < recordsAt ||
+      !header.ParseFromArray(bytes.data() + sizeof headerSize, static_cast<int>(headerSize)) ||
       header.run_id() != id_.run_id() || header.attempt() != id_.attempt() || header.to_worker() != id_.index()) {
     return;
   }
@@ -177,7 +178,8 @@ void TupleTransport::receive(zmq::message_t message, Exchange& local) {
   }
   if (header.kind() == pb::FrameHeader::CREDIT) return local.grant(header.sender(), header.receiver(), header.number());
   const auto kind = static_cast<Batch::Kind>(header.kind() - pb::FrameHeader::TUPLES);
-  local.send(header.receiver(), {kind, header.sender(), header.starved(), header.number(), bytes.substr(recordsAt), owner});
+  local.send(header.receiver(),
+             {kind, header.sender(), header.starved(), header.number(), bytes.substr(recordsAt), owner});
 }
 
 void TupleTransport::tick(const OnBroken& onBroken) {
@@ -188,9 +190,10 @@ void TupleTransport::tick(const OnBroken& onBroken) {
     if (peer.link.tick(kTickPeriod)) sendStatus(worker);
     if (!peer.link.isBroken()) continue;
     lock.unlock();
-    onBroken(fmt::format("the worker at {} got no answer from the worker at {} for {} s; check the network between "
-                         "them, and each slave's --host",
-                         endpoint_.tcp_address(), peer.address, toSeconds(decltype(peer.link)::kPatience)));
+    onBroken(
+        fmt::format("the worker at {} got no answer from the worker at {} for {} s; check the network between "
+                    "them, and each slave's --host",
+                    endpoint_.tcp_address(), peer.address, toSeconds(decltype(peer.link)::kPatience)));
   }
 }
 

@@ -77,8 +77,10 @@ Value convertToValue(const T& value) {
     for (const auto& [key, element] : value) map.emplace(key, convertToValue(element));
     return map;
   } else {
-    static_assert(requires { value.begin(); }, "emit takes null, bool, numbers, strings, Bytes, system-clock times, "
-                                               "protobuf messages, and optionals, containers and string-keyed maps of them");
+    static_assert(
+        requires { value.begin(); },
+        "emit takes null, bool, numbers, strings, Bytes, system-clock times, "
+        "protobuf messages, and optionals, containers and string-keyed maps of them");
     List list;
     for (const auto& element : value) list.push_back(convertToValue(element));
     return list;

@@ -81,7 +81,11 @@ class KeyedTable {
   void updateEach(const Visitor& visit);
   std::size_t size() const { return live_; }
 
-  void prefetch(std::uint32_t hash) const { __builtin_prefetch(slots_ + (hash & mask_) * ops_.stride, 1); }
+  [[gnu::always_inline]] void prefetch(std::uint32_t hash) const {
+    __builtin_prefetch(slots_ + (hash & mask_) * ops_.stride, 1);
+    // GCC deletes a loop that does nothing but prefetch.
+    asm volatile("");
+  }
 
  private:
   /// A slot that `obtain` can return as it is.

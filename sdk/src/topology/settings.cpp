@@ -1,0 +1,50 @@
+#include "topology/settings.h"
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "base/fail.h"
+#include "base/text.h"
+#include "topology/planner.h"
+
+namespace millrace::settings {
+namespace {
+
+constexpr std::array kAll{kQueueBytes};
+
+void checkSetting(const Config& config, const std::string& key) {
+  const auto* const known = std::ranges::find(kAll, key, &Number::key);
+  if (known != kAll.end()) {
+    known->in(config);
+    return;
+  }
+  std::vector<std::string_view> keys(kAll.size());
+  std::ranges::transform(kAll, keys.begin(), &Number::key);
+  fail("the engine has no setting '{}'; it has {}", key, join(keys));
+}
+
+}  // namespace
+
+std::int64_t Number::in(const Config& config) const {
+  const std::int64_t value = config.getInt(key, fallback);
+  if (value < least || value > most) fail("the setting '{}' is {}, but must be from {} to {}", key, value, least, most);
+  return value;
+}
+
+std::vector<std::string> check(const pb::Plan& plan) {
+  std::set<std::string> problems;
+  for (const pb::UnitPlan& unit : plan.units()) {
+    const Config config = configOf(plan, unit);
+    for (const auto& [key, value] : config.entries()) {
+      try {
+        if (key.starts_with("millrace.")) checkSetting(config, key);
+      } catch (const Error& error) {
+        problems.insert(error.what());
+      }
+    }
+  }
+  return {problems.begin(), problems.end()};
+}
+
+}  // namespace millrace::settings

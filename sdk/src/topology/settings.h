@@ -1,0 +1,31 @@
+#pragma once
+
+#include <millrace/config.h>
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "proto/plan.pb.h"
+
+/// The engine's own settings, which share `Config` with the user's under the prefix `millrace.`.
+namespace millrace::settings {
+
+struct Number {
+  std::string_view key;
+  std::int64_t fallback;
+  std::int64_t least;
+  std::int64_t most;
+
+  /// Throws for a value out of range.
+  std::int64_t in(const Config& config) const;
+};
+
+/// The most credit that floats among the channels into one task.
+inline constexpr Number kQueueBytes{"millrace.queue-bytes", 4 << 20, 0, 1 << 30};
+
+/// What is wrong with the engine's settings in `plan`, such as a misspelt name.
+std::vector<std::string> check(const pb::Plan& plan);
+
+}  // namespace millrace::settings

@@ -1,0 +1,1 @@
+const char* privateGreeting() { return "hello from a private library"; }

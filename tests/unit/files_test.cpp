@@ -1,0 +1,118 @@
+#include <mutex>
+#include <random>
+
+#include "connectors/file_listing.h"
+#include "connectors/line_reader.h"
+#include "tests/unit/in_process.h"
+
+namespace millrace::test {
+namespace {
+
+using namespace std::string_literals;
+
+class Files : public ::testing::Test {
+ protected:
+  /// The lines that the input gives, sorted; or the run's problems as the only line.
+  std::vector<std::string> read(const std::string& path, int tasks = 3) {
+    std::mutex mutex;
+    std::vector<std::string> lines;
+    TopologyBuilder builder(Mode::Local, "read");
+    builder.setInput<LineInput>("lines", tasks, dir_ / path);
+    const auto keep = [&](const Tuple& tuple) {
+      const std::lock_guard lock(mutex);
+      lines.emplace_back(tuple.getString("line"));
+    };
+    builder.setOutput<Sink>("sink", tasks, keep).localOrShuffleGrouping("lines");
+    const std::string problems = problemsOf(builder);
+    return problems.empty() ? sorted(lines) : std::vector{problems};
+  }
+
+  std::string write(const std::vector<std::string>& fields, const Script::Body& emit) {
+    TopologyBuilder builder(Mode::Local, "write");
+    builder.setInput<Script>("source", 1, fields, emit);
+    builder.setOutput<FileOutput>("files", 1, dir_ / "out").shuffleGrouping("source");
+    return problemsOf(builder);
+  }
+
+  TempDir dir_;
+};
+
+TEST_F(Files, EveryWayToCutAFileGivesEachLineOnce) {
+  const std::string text =
+      "\xEF\xBB\xBF"
+      "first\r\n\n\r\na\rb\nx\n\nlast";
+  writeFile(dir_ / "text", text + "written after the listing\n");
+  for (std::size_t step = 4; step <= text.size(); ++step) {
+    std::vector<std::string> lines;
+    LineReader reader;
+    for (std::size_t begin = 0; begin < text.size(); begin += step) {
+      reader.open(File(dir_ / "text", O_RDONLY), text.size(), begin, std::min(begin + step, text.size()));
+      while (const auto line = reader.next()) lines.emplace_back(*line);
+    }
+    EXPECT_THAT(lines, ElementsAre("first", "", "", "a\rb", "x", "", "last")) << step;
+  }
+}
+
+TEST_F(Files, LargeFileWithLongLinesIsSplitAmongTasks) {
+  std::mt19937 random(2);
+  std::string text;
+  for (int line = 0; line < 30000; ++line) {
+    text += std::to_string(line) + std::string(line % 5000 == 7 ? 300000 : random() % 60, '\0') + '\n';
+  }
+  writeFile(dir_ / "text", text);
+  EXPECT_GT(splitFiles(listFiles("/", dir_ / "text")).size(), 20);
+  for (const int tasks : {1, 5}) EXPECT_TRUE(read("text", tasks) == sorted(linesOf(text)));
+}
+
+TEST_F(Files, DirectoriesAndGlobsReadEachFileOnce) {
+  for (const std::string name : {"a.txt", "b.log", "deep/er/c.txt", ".hidden", "_SUCCESS", "[x].txt"})
+    writeFile(dir_ / ("in/" + name), name);
+  fs::create_directory_symlink("..", dir_ / "in/deep/loop");
+  EXPECT_THAT(read("in"), ElementsAre("[x].txt", "a.txt", "b.log", "deep/er/c.txt"));
+  EXPECT_THAT(read("in/{a,a,b}.*"), ElementsAre("a.txt", "b.log"));
+  EXPECT_THAT(read("in/[x].txt"), ElementsAre("[x].txt"));
+}
+
+TEST_F(Files, WhatCannotBeReadIsRefusedByName) {
+  fs::create_directory(dir_ / "empty");
+  writeFile(dir_ / "packed", "\x1f\x8b\x08 and so on");
+  writeFile(dir_ / "wide", "\xff\xfeh\0i\0"s);
+  writeFile(dir_ / "endless", "");
+  fs::resize_file(dir_ / "endless", limits::kTupleBytes + 100);
+  EXPECT_THAT(read("*.csv"), ElementsAre(HasSubstr("*.csv' matches no file")));
+  EXPECT_THAT(read("empty"), ElementsAre(HasSubstr("empty' holds no file")));
+  EXPECT_THAT(read("packed"), ElementsAre(HasSubstr("packed' is compressed")));
+  EXPECT_THAT(read("wide"), ElementsAre(HasSubstr("wide' is UTF-16")));
+  EXPECT_THAT(read("endless"), ElementsAre(HasSubstr("longer than the limit of 64 MiB")));
+  EXPECT_THAT(read("/dev/null"), ElementsAre(HasSubstr("neither a regular file nor a directory")));
+}
+
+TEST_F(Files, ListedFileMayGrowButNotChangeAndSlavesMustAgree) {
+  writeFile(dir_ / "a", "one\n");
+  pb::FileListing listing = listFiles("/", dir_.path());
+  writeFile(dir_ / "a", "one\ntwo\n");
+  EXPECT_EQ(errorOf([&] { openListed(listing.files(0)); }), "(no error)");
+  writeFile(dir_ / "a", "uno\ntwo\n");
+  EXPECT_THAT(errorOf([&] { openListed(listing.files(0)); }), HasSubstr("it has changed"));
+  writeFile(dir_ / "b", "new\n");
+  EXPECT_EQ(errorOf([&] { checkNothingUnlisted("/", dir_.path(), listing); }), "(no error)");
+  listing.set_listed_unix_seconds(listing.listed_unix_seconds() + 3600);
+  EXPECT_THAT(errorOf([&] { checkNothingUnlisted("/", dir_.path(), listing); }), HasSubstr("/b' is on this slave"));
+}
+
+TEST_F(Files, OutputWritesTabSeparatedValues) {
+  EXPECT_EQ(write({"a", "b", "c", "d", "e"}, [](StreamChannel& out) { out.emit("x\\y", -1, 0.1, nullptr, true); }), "");
+  EXPECT_THAT(readParts(dir_ / "out"), ElementsAre("x\\y\t-1\t0.1\t\ttrue"));
+}
+
+TEST_F(Files, FailedRunLeavesNothingBehind) {
+  const auto emit = [](StreamChannel& out) {
+    out.emit(std::string(1 << 20, 'x'), 1);
+    out.emit("a\tb", 2);
+  };
+  EXPECT_THAT(write({"a", "b"}, emit), HasSubstr("field 'a' holds a tab or a line feed"));
+  EXPECT_THAT(namesIn(dir_ / "out"), IsEmpty());
+}
+
+}  // namespace
+}  // namespace millrace::test
