@@ -30,7 +30,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(Protobuf REQUIRED)
-find_package(Boost 1.74 REQUIRED COMPONENTS program_options stacktrace_backtrace)
+find_package(Boost 1.74 REQUIRED COMPONENTS program_options)
 find_package(fmt REQUIRED)
 find_package(spdlog REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
@@ -38,7 +38,15 @@ find_package(SQLite3 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 pkg_check_modules(zmq REQUIRED IMPORTED_TARGET libzmq)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+# libbacktrace comes with GCC, in the compiler's own directory.
+find_library(BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
+find_file(BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
 find_file(CPPZMQ_HEADER zmq.hpp REQUIRED)
+
+# Parsing these takes most of the time that compiling a file does.
+set(common_headers <algorithm> <chrono> <condition_variable> <deque> <filesystem> <functional> <map> <ranges> <set>
+                   <thread> <variant> <fmt/core.h> <google/protobuf/generated_message_util.h>
+                   <google/protobuf/extension_set.h>)
 
 include(sdk/cmake/millrace-functions.cmake)
 add_subdirectory(proto)

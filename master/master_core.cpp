@@ -6,8 +6,10 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "client/package.h"
+#include "control/failure.h"
 #include "control/view.h"
 #include "master/scheduler.h"
+#include "topology/settings.h"
 
 namespace millrace {
 namespace {
@@ -18,6 +20,7 @@ void checkSubmission(const pb::Submission& submission) {
   const std::string& name = submission.plan().name();
   if (!isHex(submission.run_id(), kRunIdDigits)) fail("the submission is damaged: its run id is invalid");
   std::vector<std::string> problems = checkLimits(submission.plan());
+  if (problems.empty()) problems = settings::check(submission.plan());
   if (const auto problem = checkTopologyName(name)) problems.push_back(*problem);
   if (!problems.empty()) fail("topology '{}' is invalid: {}", name, join(problems, "; "));
   checkPackage(submission.package());
@@ -28,10 +31,10 @@ void checkSubmission(const pb::Submission& submission) {
 MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
     : term_(term), registry_(slaveTimeout) {
   for (StoredRun& entry : stored) {
-    Run& run = runs_.emplace_back(std::move(entry.submission).value(), std::move(entry.record),
-                                  std::move(entry.discoveries), now);
+    Run& run = runs_.emplace_back(std::move(entry.submission).value(), RunStart{std::move(entry.record), std::move(entry.discoveries)}, now);
     runById_[run.id()] = &run;
     if (!isActive(run)) endedRuns_.push_back(run.id());
+    if (isActive(run)) placeFrom_ = now + 500ms;
     for (const std::uint32_t worker : run.liveWorkers()) {
       registry_.expect(run.placeOf(worker).slave_id(), run.placeOf(worker).incarnation(), now);
     }
@@ -42,7 +45,7 @@ bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
   const std::string& slave = heartbeat.slave_id();
   const SlaveRegistry::Heard heard = registry_.hear(heartbeat, now);
   if (heard == SlaveRegistry::Heard::Stale) return false;
-  if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again");
+  if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again", now);
   if (heard != SlaveRegistry::Heard::Again)
     actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
@@ -57,17 +60,17 @@ void MasterCore::onDisconnect(const std::string& slave, Time now) {
   toAssign_.insert(slave);
 }
 
-void MasterCore::loseWorkersOf(const std::string& slave, const std::string& reason) {
+void MasterCore::loseWorkersOf(const std::string& slave, const std::string& reason, Time now) {
   const std::string message = fmt::format("slave {} was lost: {}", slave, reason);
   actions_.log.push_back(message);
   for (Run& run : runs_ | std::views::filter(isActive)) {
     for (const std::uint32_t worker : run.liveWorkers()) {
-      if (run.placeOf(worker).slave_id() == slave) run.lifecycle().onGone(worker, message);
+      if (run.placeOf(worker).slave_id() == slave) run.lifecycle().onGone(worker, makeFailure(pb::Failure::LOSS, message), now);
     }
   }
 }
 
-void MasterCore::submit(const pb::Submission& submission, Time now) {
+void MasterCore::submit(const pb::Submission& submission, const std::function<RunStart()>& findStart, Time now) {
   if (runById_.contains(submission.run_id())) return;
   checkSubmission(submission);
   const std::string& name = submission.plan().name();
@@ -78,8 +81,9 @@ void MasterCore::submit(const pb::Submission& submission, Time now) {
   if (runs_.size() - endedRuns_.size() >= kMostActiveRuns) {
     fail("the master is at its limit of {} active topologies", kMostActiveRuns);
   }
-  runById_[submission.run_id()] = &runs_.emplace_back(submission, pb::RunRecord(), std::nullopt, now);
-  actions_.store.push_back({submission.run_id(), submission, {}, std::nullopt});
+  RunStart start = findStart();
+  actions_.store.push_back({submission.run_id(), submission, start.record, start.discoveries});
+  runById_[submission.run_id()] = &runs_.emplace_back(submission, std::move(start), now);
   actions_.log.push_back(fmt::format("{} was submitted as run {}", name, submission.run_id()));
 }
 
@@ -97,15 +101,23 @@ Run& MasterCore::find(const std::string& topology) {
 }
 
 MasterCore::Actions MasterCore::advance(Time now) {
-  for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason);
+  for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason, now);
   for (Run& run : runs_) {
     run.lifecycle().tick(now);
-    if (run.lifecycle().wantsPlacement()) tryToPlace(run);
+    if (now >= placeFrom_ && run.lifecycle().wantsPlacement(now)) tryToPlace(run);
     collectChanges(run);
   }
   forgetOldRuns();
   makeAssignments(now);
   return std::exchange(actions_, {});
+}
+
+Duration MasterCore::timeToNextDeadline(Time now, Duration atMost) const {
+  for (const Run& run : runs_) {
+    // One that has passed is waiting for something else, such as a slave.
+    if (const auto deadline = run.lifecycle().nextDeadline(); deadline > now) atMost = std::min(atMost, *deadline - now);
+  }
+  return atMost;
 }
 
 std::map<std::string, std::uint32_t> MasterCore::tasksBySlave() const {
@@ -124,6 +136,8 @@ void MasterCore::tryToPlace(Run& run) {
   }
   Schedule result = schedule(run.lifecycle().layout(), std::move(rooms));
   if (result.placement.workers().empty()) return run.waitFor(std::move(result.remark));
+  const auto& notices = run.lifecycle().record().notices();
+  if (!notices.empty()) actions_.log.push_back(fmt::format("{}: {}", run.name(), notices.rbegin()->text()));
   actions_.log.push_back(fmt::format("{} starts on {}", run.name(), counted(result.placement.workers_size(), "slave")));
   run.place(std::move(result.placement));
   if (!result.remark.empty()) run.lifecycle().addNotice(std::move(result.remark));

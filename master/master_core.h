@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <list>
 #include <map>
 #include <set>
@@ -35,18 +36,20 @@ class MasterCore {
   void onDisconnect(const std::string& slave, Time now);
 
   /// These throw an `Error` for the client. `topology` is a run's id, or a name for its newest run.
-  void submit(const pb::Submission& submission, Time now);
+  /// `findStart` is called once the submission has passed its checks.
+  void submit(const pb::Submission& submission, const std::function<RunStart()>& findStart, Time now);
   Run& find(const std::string& topology);
 
   /// Call after events, and several times a second.
   Actions advance(Time now);
+  Duration timeToNextDeadline(Time now, Duration atMost) const;
 
   const std::list<Run>& runs() const { return runs_; }
   Run* findById(const std::string& id);
   std::vector<pb::SlaveView> slaves() const;
 
  private:
-  void loseWorkersOf(const std::string& slave, const std::string& reason);
+  void loseWorkersOf(const std::string& slave, const std::string& reason, Time now);
   std::map<std::string, std::uint32_t> tasksBySlave() const;
   void tryToPlace(Run& run);
   void collectChanges(Run& run);
@@ -56,6 +59,8 @@ class MasterCore {
   const std::uint64_t term_;
   std::uint64_t sequence_ = 0;
   SlaveRegistry registry_;
+  /// After a restart, the slaves get a moment to call in before the first of them is given everything.
+  Time placeFrom_ = Time::min();
   /// In the order of submission.
   std::list<Run> runs_;
   std::map<std::string, Run*> runById_;

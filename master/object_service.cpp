@@ -5,8 +5,10 @@
 #include "base/fail.h"
 #include "base/sha256.h"
 #include "base/text.h"
+#include "client/master_piece_store.h"
 #include "client/package.h"
 #include "client/transfer.h"
+#include "topology/layout.h"
 
 namespace millrace {
 namespace {
@@ -22,13 +24,15 @@ bool isOlderThan(const fs::path& path, Duration age) {
 ObjectService::ObjectService(fs::path directory)
     : objects_(directory / "objects"), uploads_(std::move(directory) / "uploads") {
   makeDirectories(objects_ / packageObject(""));
+  makeDirectories(objects_ / checkpointFolder(""));
   makeDirectories(uploads_);
 }
 
 fs::path ObjectService::pathOf(const std::string& name) const {
-  if (name != packageObject(fs::path(name).filename()) || !isHex(fs::path(name).filename().string(), kSha256Digits)) {
-    fail("'{}' is not the name of an object", name);
-  }
+  const std::string file = fs::path(name).filename();
+  const std::string run = fs::path(name).parent_path().filename();
+  const bool isPiece = name == checkpointFolder(run) + "/" + file && isHex(run, kRunIdDigits) && isPieceObject(file);
+  if (!isPiece && !(name == packageObject(file) && isHex(file, kSha256Digits))) fail("'{}' is not the name of an object", name);
   return objects_ / name;
 }
 
@@ -56,22 +60,24 @@ void ObjectService::findMissing(const pb::Package& package, pb::Reply& reply) {
 void ObjectService::put(const pb::PutRequest& request) {
   const fs::path target = pathOf(request.name());
   if (!isHex(request.upload_id(), kUploadIdDigits)) fail("the upload's id is invalid");
+  const bool isPackage = request.name().starts_with(packageObject(""));
   const fs::path draft = uploads_ / request.upload_id();
-  // The last piece comes again if its reply was lost.
+  // The last part comes again if its reply was lost.
   if (request.last() && request.offset() > 0 && !fs::exists(draft) && fs::exists(target)) return;
   try {
-    if (request.offset() > limits::kPackageBytes)
+    if (isPackage && request.offset() > limits::kPackageBytes)
       fail("the package is larger than the limit of {} GiB", limits::kPackageBytes >> 30);
     File file(draft, O_WRONLY | O_CREAT, 0600);
     if (file.size() < request.offset())
       fail("the master lost the start of the upload of '{}'; try again", request.name());
     file.writeAt(request.offset(), request.data());
     if (!request.last()) return;
-    if (sha256OfFile(draft) != target.filename()) {
+    if (isPackage && sha256OfFile(draft) != target.filename()) {
       fail("the package is damaged: a file does not have its SHA-256 {}. Did it change during the upload?",
            target.filename().string());
     }
     file.sync();
+    if (fs::create_directory(target.parent_path())) syncDirectory(target.parent_path().parent_path());
     fs::rename(draft, target);
     syncDirectory(target.parent_path());
   } catch (...) {
@@ -82,11 +88,16 @@ void ObjectService::put(const pb::PutRequest& request) {
 
 void ObjectService::get(const pb::GetRequest& request, pb::Reply& reply) {
   const File file(pathOf(request.name()), O_RDONLY);
-  reply.set_data(file.readAt(request.offset(), kPieceBytes));
-  reply.set_last(reply.data().size() < kPieceBytes);
+  reply.set_data(file.readAt(request.offset(), kPartBytes));
+  reply.set_last(reply.data().size() < kPartBytes);
 }
 
+void ObjectService::sweep(const std::string& run, const PieceSweep& sweep) { sweep.clean(objects_ / checkpointFolder(run)); }
+
 void ObjectService::collectGarbage(const std::set<std::string>& inUse) {
+  for (const fs::path& folder : listDirectory(objects_ / checkpointFolder(""))) {
+    if (!inUse.contains(folder.filename())) discard(folder);
+  }
   for (const fs::path& upload : listDirectory(uploads_)) {
     if (isOlderThan(upload, 1h)) discard(upload);
   }

@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "proto/master.pb.h"
+#include "storage/piece_store.h"
 
 namespace millrace {
 
@@ -16,7 +17,11 @@ class ObjectService {
   /// Answers a `missing_files`, `put` or `get` request.
   pb::Reply serve(const pb::Request& request);
 
-  /// Removes uploads that were given up, and packages' files that are not `inUse` and were not asked for lately.
+  /// Removes the pieces that a run no longer needs.
+  void sweep(const std::string& run, const PieceSweep& sweep);
+
+  /// Removes uploads that were given up, and what is not `inUse`: the pieces of other runs, and packages' files that
+  /// were not asked for lately. `inUse` holds run ids and SHA-256 digests.
   void collectGarbage(const std::set<std::string>& inUse);
 
  private:

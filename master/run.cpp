@@ -1,12 +1,13 @@
 #include "master/run.h"
 
+#include "control/failure.h"
 #include "control/view.h"
 
 namespace millrace {
 
-Run::Run(pb::Submission submission, pb::RunRecord record, std::optional<pb::Discoveries> discoveries, Time now)
+Run::Run(pb::Submission submission, RunStart start, Time now)
     : submission_(std::move(submission)),
-      lifecycle_(std::make_shared<Layout>(submission_.plan()), std::move(record), std::move(discoveries)) {
+      lifecycle_(std::make_shared<Layout>(submission_.plan()), std::move(start)) {
   resetWorkers();
   if (submission_.attached()) renewAttachment(now);
 }
@@ -21,6 +22,11 @@ void Run::place(pb::Placement placement) {
   lifecycle_.place(std::move(placement));
   resetWorkers();
   waitingFor_.clear();
+}
+
+void Run::waitFor(std::string reason) {
+  waitingFor_ = std::move(reason);
+  lifecycle_.onNoRoom();
 }
 
 std::vector<std::uint32_t> Run::liveWorkers() const {
@@ -44,7 +50,7 @@ void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Ti
   workers_[worker].knownToSlave = true;
   workers_[worker].pid = status.pid();
   lifecycle_.onReport(worker, status.report(), now);
-  if (status.gone()) lifecycle_.onGone(worker, "a worker was stopped by its slave");
+  if (status.gone()) lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
 }
 
 pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {
@@ -60,7 +66,7 @@ pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {
     pb::Launch& launch = *order.mutable_launch();
     *launch.mutable_submission() = submission_;
     *launch.mutable_worker_of_task() = record.placement().worker_of_task();
-    launch.set_discover(!lifecycle_.discoveries());
+    *launch.mutable_briefing() = lifecycle_.briefingFor(worker);
   }
   return order;
 }
@@ -69,7 +75,7 @@ pb::TopologyView Run::view() const {
   pb::TopologyView view = describeRun(lifecycle_);
   view.set_run_id(id());
   view.set_submitted_unix_ms(submission_.submitted_unix_ms());
-  if (lifecycle_.wantsPlacement()) view.set_waiting_for(waitingFor_);
+  if (lifecycle_.record().phase() == pb::RunRecord::WAITING) view.set_waiting_for(waitingFor_);
   const auto& workerOfTask = lifecycle_.record().placement().worker_of_task();
   std::vector<pb::WorkerView> workers(workers_.size());
   for (int task = 0; task < workerOfTask.size(); ++task) {

@@ -16,7 +16,7 @@ class Run {
   /// How long a submitter counts as attached after it was last heard from.
   static constexpr Duration kAttachmentLease = 30s;
 
-  Run(pb::Submission submission, pb::RunRecord record, std::optional<pb::Discoveries> discoveries, Time now);
+  Run(pb::Submission submission, RunStart start, Time now);
 
   const std::string& id() const { return submission_.run_id(); }
   const std::string& name() const { return submission_.plan().name(); }
@@ -25,7 +25,7 @@ class Run {
   const Lifecycle& lifecycle() const { return lifecycle_; }
 
   void place(pb::Placement placement);
-  void waitFor(std::string reason) { waitingFor_ = std::move(reason); }
+  void waitFor(std::string reason);
 
   /// The workers of the current attempt that are not gone.
   std::vector<std::uint32_t> liveWorkers() const;

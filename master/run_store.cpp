@@ -2,17 +2,15 @@
 
 #include "base/clock.h"
 #include "base/fail.h"
+#include "storage/seal.h"
 
 namespace millrace {
 namespace {
 
 template <class Message>
 Message parse(const Database::Row& row, int column) {
-  const std::string_view bytes = row.bytes(column);
   Message message;
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    fail("the master's store is damaged: run {} cannot be read", row.bytes(0));
-  }
+  unseal(row.bytes(column), message, fmt::format("run {} in the master's store", row.bytes(0)));
   return message;
 }
 
@@ -43,12 +41,12 @@ void RunStore::save(const std::vector<StoredRun>& changes, const std::vector<std
     for (const StoredRun& run : changes) {
       if (run.submission) {
         database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)",
-                          {run.id, run.submission->SerializeAsString()});
+                          {run.id, seal(*run.submission)});
       }
       if (run.discoveries) {
-        database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, run.discoveries->SerializeAsString()});
+        database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, seal(*run.discoveries)});
       }
-      database_.execute("REPLACE INTO records VALUES (?, ?)", {run.id, run.record.SerializeAsString()});
+      database_.execute("REPLACE INTO records VALUES (?, ?)", {run.id, seal(run.record)});
     }
     for (const std::string& id : forgotten) {
       for (const char* sql : {"DELETE FROM submissions WHERE run = ?", "DELETE FROM records WHERE run = ?",

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "client/cluster_location.h"
 #include "control/view.h"
+#include "topology/guarantee.h"
 
 namespace millrace {
 namespace {
@@ -30,6 +31,7 @@ Server::Server(const MasterOptions& options)
   socket_.set(zmq::sockopt::sndhwm, 64);
   socket_.set(zmq::sockopt::rcvhwm, 64);
   socket_.set(zmq::sockopt::maxmsgsize, kLargestRequest);
+  for (const Run& run : core_.runs()) stateDirectories_.reclaim(*core_.findById(run.id()));
   listen(options);
 }
 
@@ -53,7 +55,7 @@ void Server::listen(const MasterOptions& options) {
 void Server::run(int stopFd) {
   std::array items{readable(stopFd), readable(socket_), monitor_.pollItem(), readable(disk_.fd())};
   while (items[0].revents == 0) {
-    waitForSockets(items, kTickPeriod);
+    waitForSockets(items, core_.timeToNextDeadline(Clock::now(), kTickPeriod));
     const Time now = Clock::now();
     noticeDisconnections(now);
     receiveRequests(now);
@@ -100,7 +102,7 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
 
   Time deadline = now;
   if (request.has_submit()) {
-    core_.submit(request.submit(), now);
+    core_.submit(request.submit(), [&] { return stateDirectories_.open(request.submit()); }, now);
     request.set_status(std::string(request.submit().run_id()));
   } else if (request.has_kill()) {
     Run& run = core_.find(request.kill().topology());
@@ -151,6 +153,11 @@ void Server::serveObjects(const std::string& peer, pb::Request request) {
 bool Server::carryOut(Time now) {
   MasterCore::Actions actions = core_.advance(now);
   for (const std::string& line : actions.log) logging::info("{}", line);
+  for (const StoredRun& change : actions.store) {
+    Run* run = core_.findById(change.id);
+    // The directives would commit a checkpoint that the directory lacks. The next heartbeats fetch new ones.
+    if (run != nullptr && !stateDirectories_.save(*run)) actions.assignments.clear();
+  }
   std::ranges::move(actions.store, std::back_inserter(unstored_));
   std::ranges::move(actions.forget, std::back_inserter(unforgotten_));
   try {
@@ -161,7 +168,7 @@ bool Server::carryOut(Time now) {
     return false;
   }
   storeError_.clear();
-  unstored_.clear();
+  for (const StoredRun& stored : std::exchange(unstored_, {})) sweepPieces(stored);
   for (const std::string& run : std::exchange(unforgotten_, {})) output_.forget(run);
   for (auto& [slave, assignment] : actions.assignments) {
     pb::Reply reply;
@@ -209,12 +216,24 @@ void Server::answerWaiters(Time now) {
   });
 }
 
+void Server::sweepPieces(const StoredRun& stored) {
+  const Run* run = core_.findById(stored.id);
+  if (run == nullptr || !storesState(run->submission().plan())) return;
+  if (run->lifecycle().isOver()) nextCollection_ = {};
+  if (!run->submission().plan().state_dir().empty()) return;
+  disk_.post([this, id = stored.id, sweep = PieceSweep(stored.record)] {
+    objects_.sweep(id, sweep);
+    return nullptr;
+  });
+}
+
 void Server::collectGarbage(Time now) {
   if (now < nextCollection_) return;
   nextCollection_ = now + 5min;
   std::set<std::string> inUse;
   for (const Run& run : core_.runs()) {
     if (run.lifecycle().isOver()) continue;
+    inUse.insert(run.id());
     for (const pb::PackageFile& file : run.submission().package().files()) inUse.insert(file.sha256());
   }
   disk_.post([this, inUse = std::move(inUse)] {

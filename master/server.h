@@ -10,6 +10,7 @@
 #include "master/object_service.h"
 #include "master/output_log.h"
 #include "master/run_store.h"
+#include "master/state_directories.h"
 #include "transport/network.h"
 
 namespace millrace {
@@ -48,6 +49,7 @@ class Server {
   bool carryOut(Time now);
   bool tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply);
   void answerWaiters(Time now);
+  void sweepPieces(const StoredRun& stored);
   void collectGarbage(Time now);
 
   void send(const std::string& peer, const pb::Reply& reply);
@@ -59,6 +61,7 @@ class Server {
   OutputLog output_;
   ObjectService objects_;
   MasterCore core_;
+  StateDirectories stateDirectories_;
   Network network_;
   zmq::socket_t socket_;
   SocketMonitor monitor_;

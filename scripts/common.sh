@@ -9,7 +9,7 @@ packages_of() {
   case $1 in
     build)
       echo g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libprotobuf-dev protobuf-compiler \
-        libboost-program-options-dev libboost-stacktrace-dev libspdlog-dev libfmt-dev libsqlite3-dev libssl-dev \
+        libboost-program-options-dev libspdlog-dev libfmt-dev libsqlite3-dev libssl-dev \
         libxxhash-dev nlohmann-json3-dev ;;
     test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev ;;
     bench) echo "$(packages_of test)" python3 dict-gcide ;;

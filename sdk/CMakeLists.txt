@@ -12,11 +12,14 @@ add_library(millrace::millrace ALIAS millrace)
 set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)
 target_include_directories(millrace PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                            $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_precompile_headers(millrace PRIVATE ${common_headers})
 target_compile_features(millrace PUBLIC cxx_std_20)
 target_compile_options(millrace PRIVATE -fno-semantic-interposition -fno-plt)
-target_link_options(millrace PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+target_link_options(millrace PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(millrace PRIVATE $<BUILD_INTERFACE:millrace_internals> spdlog::spdlog OpenSSL::Crypto
-                                       PkgConfig::xxhash Boost::stacktrace_backtrace ${CMAKE_DL_LIBS})
+                                       PkgConfig::xxhash ${BACKTRACE_LIBRARY} ${CMAKE_DL_LIBS})
+set_source_files_properties(src/runtime/stack.cpp PROPERTIES
+                            COMPILE_DEFINITIONS MILLRACE_BACKTRACE_HEADER="${BACKTRACE_HEADER}")
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(millrace_cli ${cli_sources})

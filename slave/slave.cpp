@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "control/failure.h"
 
 namespace millrace {
 namespace {
@@ -129,7 +130,7 @@ void Slave::launch(const pb::WorkerOrder& order) {
     std::string error;
     try {
       if (!fetcher_) fetcher_.emplace(options_.master, options_.key);
-      fetcher_->setPatience(24h);
+      fetcher_->setPatience(MasterClient::kForever);
       fetcher_->abandonWhen([abandoned] { return abandoned->load(); });
       makePrivateDirectory(directory);
       packages_.install(order.launch().submission().package(), directory, *fetcher_);
@@ -162,8 +163,7 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
     core_.onSpawned(key, worker.process->pid(), Clock::now());
     logging::info("started worker {} of {} as pid {}", nameOf(key), topology, worker.process->pid());
   } catch (const std::exception& error) {
-    pb::Failure failure;
-    failure.set_message(fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
+    pb::Failure failure = makeFailure(pb::Failure::SETUP, fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
     logging::warn("{}", failure.message());
     retire(key, std::move(failure));
   }

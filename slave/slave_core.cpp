@@ -101,10 +101,8 @@ void SlaveCore::onReport(const WorkerKey& key, pb::WorkerReport report, Time now
   Worker& worker = workers_.at(key);
   if (worker.stopping || worker.status.report().has_failure()) return;
   worker.deadline = now + workerTimeout_;
-  if (report.checkpoint().id() != worker.heldCheckpoint.id()) {
-    worker.heldCheckpoint = report.checkpoint();
-    worker.heldUntilChunk = worker.output.end();
-  }
+  if (report.checkpoint().id() != worker.heldCheckpoint.id()) worker.heldUntilChunk = worker.output.end();
+  worker.heldCheckpoint = report.checkpoint();
   const auto before = essence(worker.status);
   *report.mutable_checkpoint() = worker.status.report().checkpoint();
   *worker.status.mutable_report() = std::move(report);
@@ -136,6 +134,7 @@ std::vector<SlaveCore::Action> SlaveCore::advance(Time now) {
                                           identity_.slave_id(), toSeconds(kLaunchPatience))
                             : fmt::format("the worker on slave {} was silent for {} s, and was killed",
                                           identity_.slave_id(), toSeconds(workerTimeout_)));
+    failure.set_kind(worker.status.report().counters().empty() ? pb::Failure::SETUP : pb::Failure::LOSS);
     fail(worker, std::move(failure));
     worker.deadline.reset();
     act(Action::Kind::Kill, worker);

@@ -71,7 +71,7 @@ class SlaveCore {
     std::string lastDirective;
     OutputBuffer output;
     /// A checkpoint is reported only once the master has what was printed before it, since that is not printed again.
-    pb::CheckpointReport heldCheckpoint;
+    pb::Checkpoint heldCheckpoint;
     std::uint64_t heldUntilChunk = 0;
   };
 

@@ -10,6 +10,8 @@
 
 #include "base/fail.h"
 #include "base/process.h"
+#include "control/failure.h"
+#include "launch/last_words.h"
 #include "launch/worker_contract.h"
 
 namespace millrace {
@@ -111,15 +113,13 @@ std::optional<pb::Failure> WorkerProcess::reap(const std::string& slave) {
 }
 
 pb::Failure WorkerProcess::explainExit(const std::string& slave, int status) const {
-  pb::Failure failure;
-  if (failure.ParseFromString(lastWords_.readAt(0, lastWords_.size())) && !failure.message().empty()) return failure;
+  if (std::optional<pb::Failure> failure = readLastWords(lastWords_.fd())) return std::move(*failure);
   std::string message = fmt::format("the worker on slave {} (pid {}) {}", slave, pid_, describeExit(status));
   if (!hasReported_) message += " before it reached TopologySubmitter::submit";
   if (!errorTail_.empty())
     message += "; its last errors:\n" + errorTail_.substr(0, errorTail_.find_last_not_of('\n') + 1);
-  failure.Clear();
-  failure.set_message(std::move(message));
-  return failure;
+  const bool gaveUp = !hasReported_ && !(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
+  return makeFailure(gaveUp ? pb::Failure::SETUP : pb::Failure::UNEXPLAINED, std::move(message));
 }
 
 }  // namespace millrace

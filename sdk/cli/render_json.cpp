@@ -34,6 +34,11 @@ Json describeUnit(const pb::UnitView& unit) {
   return {{"name", unit.name()}, {"tasks", unit.tasks()}, {"executed", unit.executed()}, {"emitted", unit.emitted()}};
 }
 
+Json describeCheckpoint(const pb::CheckpointView& checkpoint) {
+  if (checkpoint.id() == 0) return nullptr;
+  return {{"id", checkpoint.id()}, {"bytes", checkpoint.bytes()}, {"millis", checkpoint.millis()}, {"pause_micros", checkpoint.pause_micros()}};
+}
+
 Json describeTopology(const pb::TopologyView& view) {
   return {{"name", view.name()},
           {"run", view.run_id()},
@@ -41,6 +46,10 @@ Json describeTopology(const pb::TopologyView& view) {
           {"draining", view.draining()},
           {"restarts", view.restarts()},
           {"guarantee", view.guarantee()},
+          {"guarantee_limit", textOrNull(view.guarantee_limit())},
+          {"gaps", view.gaps()},
+          {"poison_tuples", view.poison_tuples()},
+          {"checkpoint", describeCheckpoint(view.checkpoint())},
           {"submitted_unix_ms", view.submitted_unix_ms()},
           {"waiting_for", textOrNull(view.waiting_for())},
           {"error", textOrNull(view.error())},

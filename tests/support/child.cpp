@@ -11,14 +11,23 @@ namespace millrace::test {
 
 std::string programPath(const std::string& name) { return thisExecutable().parent_path() / name; }
 
-bool isRunning(int pid) {
+namespace {
+
+/// The state letter and the parent's pid, or `Z 0` for a process that is gone.
+std::string stateAndParent(int pid) {
   try {
     const std::string stat = readFile(fmt::format("/proc/{}/stat", pid));
-    return stat.at(stat.rfind(')') + 2) != 'Z';
+    return stat.substr(stat.rfind(')') + 2);
   } catch (const Error&) {
-    return false;
+    return "Z 0";
   }
 }
+
+}  // namespace
+
+bool isRunning(int pid) { return stateAndParent(pid).front() != 'Z'; }
+
+int parentOf(int pid) { return std::stoi(stateAndParent(pid).substr(2)); }
 
 Child::Child(Command command, const Variables& variables, int outputFd) {
   command.front() = programPath(command.front());

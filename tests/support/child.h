@@ -45,5 +45,7 @@ class Child {
 std::string programPath(const std::string& name);
 /// False for a zombie too.
 bool isRunning(int pid);
+/// 0 if the process is gone.
+int parentOf(int pid);
 
 }  // namespace millrace::test

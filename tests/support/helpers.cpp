@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/fail.h"
+#include "base/process.h"
 #include "base/text.h"
 
 namespace millrace::test {
@@ -23,6 +24,11 @@ std::string errorOf(const std::function<void()>& action) {
     return error.what();
   }
   return "(no error)";
+}
+
+std::uint64_t numberFromEnvironment(const char* name, std::uint64_t fallback) {
+  const std::string text = environmentValue(name);
+  return text.empty() ? fallback : std::stoull(text);
 }
 
 std::vector<std::string> linesOf(const std::string& text) {

@@ -35,6 +35,8 @@ void await(const std::string& what, const std::function<bool()>& condition);
 /// The message of the exception that `action` throws, or "(no error)".
 std::string errorOf(const std::function<void()>& action);
 
+std::uint64_t numberFromEnvironment(const char* name, std::uint64_t fallback);
+
 std::vector<std::string> linesOf(const std::string& text);
 std::vector<std::string> sorted(std::vector<std::string> lines);
 void writeFile(const fs::path& path, std::string_view contents);

@@ -5,6 +5,7 @@ int main(int argc, char** argv) {
   scenarios::Scenarios all;
   scenarios::addFlowScenarios(all);
   scenarios::addFaultScenarios(all);
+  scenarios::addRecoveryScenarios(all);
   if (argc < 2 || !all.contains(argv[1])) {
     std::cerr << "Usage: scenario NAME [FLAG]...\n";
     return 2;

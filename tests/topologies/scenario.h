@@ -19,6 +19,7 @@ using Scenarios = std::map<std::string, std::function<void(TopologyBuilder&)>>;
 
 void addFlowScenarios(Scenarios& scenarios);
 void addFaultScenarios(Scenarios& scenarios);
+void addRecoveryScenarios(Scenarios& scenarios);
 
 /// Emits the numbers below the setting `count`, or all of them for ever, divided among its tasks.
 class Numbers : public IInput {
@@ -48,7 +49,7 @@ class Total : public IOutput {
   }
   void end() override { std::cout << "count=" << count_ << " sum=" << sum_ << '\n'; }
 
- private:
+ protected:
   std::int64_t count_ = 0;
   std::uint64_t sum_ = 0;
 };

@@ -9,6 +9,10 @@ namespace millrace {
 
 inline constexpr std::string_view kDefaultStream = "default";
 
+/// A stream that every output has once something reads it. It takes the tuples on which `execute` keeps failing, with
+/// the fields `unit`, `source`, `tuple` (a map by field name) and `error`.
+inline constexpr std::string_view kDeadLetters = "dead-letters";
+
 /// Collects the streams that a unit emits. Mistakes are reported at submit, together with those of the graph.
 class FieldsDeclarer {
  public:

@@ -29,13 +29,17 @@ class FileOutput : public ITransactionalOutput {
   void execute(const Tuple& tuple) override;
   std::string prepare(std::uint64_t checkpoint) override;
   void commit(const std::string& handle) override;
+  void abort() override;
   void complete() override;
+  bool redirect(Config& options, const std::string& directory) override;
   void close() override;
 
  private:
   struct Writing;
 
   Options options_;
+  /// Where earlier attempts have put rows, if they have.
+  std::string usedDirectory_;
   std::unique_ptr<Writing> writing_;
 };
 

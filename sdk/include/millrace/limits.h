@@ -22,6 +22,11 @@ inline constexpr std::size_t kPlanBytes = std::size_t{4} << 20;
 /// What the inputs' `discover` returns, all together.
 inline constexpr std::size_t kDiscoveryBytes = std::size_t{32} << 20;
 
+/// What one task's `prepare` returns.
+inline constexpr std::size_t kHandleBytes = std::size_t{64} << 10;
+/// Distinct poison tuples between two checkpoints.
+inline constexpr int kPoisonTuples = 1000;
+
 inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
 inline constexpr int kPackageFiles = 10000;
 

@@ -26,13 +26,17 @@ class LineInput : public IInput {
   void declareOutputFields(FieldsDeclarer& declarer) override;
   void declareState(StateDeclarer& state) override;
   std::string discover(const Config& config) override;
+  void checkUnchanged(const Config& config, const std::string& discovered) override;
   void start(const Config& config, StreamChannel& out) override;
   void nextTuple() override;
 
  private:
   struct Reading;
 
+  void openNextSplit();
+
   Options options_;
+  SplitPositions positions_;
   std::unique_ptr<Reading> reading_;
 };
 

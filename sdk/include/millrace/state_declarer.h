@@ -1,36 +1,90 @@
 #pragma once
 
+#include <millrace/detail/state_codec.h>
 #include <millrace/keyed_state.h>
 
+#include <cstdint>
+#include <functional>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 namespace millrace {
 
-/// Collects the state of a unit, one line for each member.
+/// How far an input has read each of its splits, by a name that does not depend on the number of tasks.
+using SplitPositions = std::map<std::string, std::int64_t, std::less<>>;
+
+/// Collects the state of a unit, one line for each member. Checkpoints save what is declared, and a restart puts it
+/// back before `start`. A unit with no state overrides `declareState` and declares nothing.
+///
+/// State may hold numbers, enums, strings, durations, system-clock times, `Value`, `OwnedTuple`, protobuf messages,
+/// plain structs of up to 16 fields, and standard containers, pairs, tuples, optionals, variants and `unique_ptr`s of
+/// those. Any other class names its fields: `auto stateFields() { return std::tie(sum_, count_); }`.
 class StateDeclarer {
  public:
-  struct Keyed {
+  enum class Kind { Member, Keyed, Splits };
+
+  struct Entry {
     std::string name;
-    detail::KeyedTable* table;
+    Kind kind;
+    std::string form;
+    /// The member, or the table of keyed state.
+    void* target;
+    /// For one value.
+    detail::ValueCodec codec;
   };
 
-  /// Hands a keyed member to the engine.
+  /// A member that is written whole at each checkpoint. Large state belongs in `keyed`.
+  template <class T>
+  void member(std::string name, T& value) {
+    add<T>(std::move(name), Kind::Member, &value);
+  }
+
+  /// Hands a keyed member to the engine. A checkpoint writes the keys that have changed.
   template <class T>
   void keyed(std::string name, KeyedValue<T>& state) {
-    keyed_.push_back({std::move(name), &state.table_});
+    add<T>(std::move(name), Kind::Keyed, &state.table_);
   }
+
+  /// For an input: a member that says where it is in its data. Declaring one promises that the input can replay: with
+  /// its state restored, it emits again what followed.
+  template <class T>
+  void position(std::string name, T& value) {
+    member(std::move(name), value);
+    canReplay_ = true;
+  }
+
+  /// The same for an input whose data comes in splits, such as files or partitions.
+  void positions(std::string name, SplitPositions& splits) {
+    add<SplitPositions>(std::move(name), Kind::Splits, &splits);
+    canReplay_ = true;
+  }
+
+  /// For an input: it will call `emitEnd` by itself.
+  void bounded() { bounded_ = true; }
 
   /// What a unit that does not override `declareState` says: it may have state that the engine cannot see.
   void leaveUndeclared() { declared_ = false; }
 
   bool isDeclared() const { return declared_; }
-  const std::vector<Keyed>& keyedStates() const { return keyed_; }
+  bool canReplay() const { return canReplay_; }
+  bool isBounded() const { return bounded_; }
+  const std::vector<Entry>& entries() const { return entries_; }
 
  private:
+  template <class T>
+  void add(std::string name, Kind kind, void* target) {
+    const detail::ValueCodec codec{
+        [](detail::ByteWriter& out, void* value) { detail::Codec<T>::write(out, *static_cast<T*>(value)); },
+        [](detail::ByteReader& in, void* value) { detail::Codec<T>::read(in, *static_cast<T*>(value)); }};
+    entries_.push_back({std::move(name), kind, detail::stateForm<T>(), target, codec});
+  }
+
   bool declared_ = true;
-  std::vector<Keyed> keyed_;
+  bool canReplay_ = false;
+  bool bounded_ = false;
+  std::vector<Entry> entries_;
 };
 
 }  // namespace millrace

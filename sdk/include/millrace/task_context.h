@@ -20,10 +20,12 @@ class TaskContext {
   virtual int taskIndex() const = 0;
   virtual int taskCount() const = 0;
 
-  /// Hexadecimal digits that tell this run of the topology from every other.
+  /// Hexadecimal digits that tell this run of the topology from every other. Resuming a run keeps them.
   virtual const std::string& runId() const = 0;
   /// 1 at first, and higher after each restart of the run.
   virtual std::uint32_t attempt() const = 0;
+  /// Whether the declared state was restored from a checkpoint before `start`.
+  virtual bool isRestored() const = 0;
 
   /// What this input's `discover` returned. Available from `start` on.
   virtual const std::string& discovered() const = 0;

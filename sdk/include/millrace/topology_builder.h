@@ -9,6 +9,7 @@
 #include <functional>
 #include <initializer_list>
 #include <memory>
+#include <optional>
 #include <string>
 #include <typeinfo>
 #include <utility>
@@ -18,6 +19,16 @@ namespace millrace {
 
 /// Where a topology runs: in this process, or on a cluster. `--local` and `--remote` override it.
 enum class Mode { Local, Remote };
+
+/// What a topology does after a worker or slave is lost. Unless one is chosen, it gets the strongest that its units allow.
+enum class Guarantee {
+  /// Restarts from the last checkpoint. Choosing it makes `submit` refuse a topology that cannot have it.
+  ExactlyOnce = 1,
+  /// Runs again from the start; transactional outputs commit only at the end.
+  Rerun,
+  /// Restarts and carries on, counting the gaps.
+  AtMostOnce,
+};
 
 enum class Grouping { Fields, Shuffle, LocalOrShuffle };
 
@@ -39,6 +50,7 @@ class UnitDefinition {
     Config config;
     std::vector<Subscription> subscriptions;
     bool chained = true;
+    bool crashTestAllowed = false;
   };
 
   explicit UnitDefinition(Data data) : data_(std::move(data)) {}
@@ -58,6 +70,15 @@ class UnitDefinition {
   /// tasks this is the fastest edge: the two are chained on one thread, and `emit` calls `execute`.
   UnitDefinition& localOrShuffleGrouping(std::string unit, std::string stream = std::string(kDefaultStream)) {
     return subscribe({std::move(unit), std::move(stream), Grouping::LocalOrShuffle, {}});
+  }
+
+  /// Reads the tuples that `unit` keeps failing on: see `kDeadLetters`. It needs the exactly-once guarantee.
+  UnitDefinition& deadLettersOf(std::string unit) { return shuffleGrouping(std::move(unit), std::string(kDeadLetters)); }
+
+  /// Lets `--crash-test` run this unit, and so repeat its side effects many times.
+  UnitDefinition& allowCrashTest() {
+    data_.crashTestAllowed = true;
+    return *this;
   }
 
   /// Gives this unit's tasks threads of their own.
@@ -117,6 +138,9 @@ class TopologyBuilder {
   /// The number of slaves to spread over. By default, as many as the widest unit has tasks.
   void setSlave(int slaves) { slaves_ = slaves; }
 
+  /// `--guarantee` overrides it.
+  void setGuarantee(Guarantee guarantee) { guarantee_ = guarantee; }
+
   /// A setting for every unit.
   template <class T>
   void put(std::string key, T value) {
@@ -132,6 +156,7 @@ class TopologyBuilder {
   Mode mode() const { return mode_; }
   const std::string& name() const { return name_; }
   int slaves() const { return slaves_; }
+  std::optional<Guarantee> guarantee() const { return guarantee_; }
   const Config& config() const { return config_; }
   const std::deque<UnitDefinition>& units() const { return units_; }
   const std::vector<Resource>& resources() const { return resources_; }
@@ -154,6 +179,7 @@ class TopologyBuilder {
   Mode mode_;
   std::string name_;
   int slaves_ = 0;
+  std::optional<Guarantee> guarantee_;
   Config config_;
   std::deque<UnitDefinition> units_;
   std::vector<Resource> resources_;

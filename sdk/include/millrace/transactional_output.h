@@ -18,8 +18,16 @@ class ITransactionalOutput : public IOutput {
   /// Shows what `handle` stands for. It may be called again for the same handle, and must then change nothing.
   virtual void commit(const std::string& handle) = 0;
 
+  /// Runs after a restart, once the checkpoint's handles are committed. Discards whatever else this task staged in
+  /// attempts lower than `context().attempt()`, and nothing of a higher one.
+  virtual void abort() = 0;
+
   /// Runs after the last commit of every task, and only if the inputs ended by themselves. It too may be repeated.
   virtual void complete() {}
+
+  /// For `--crash-test`, in the submitter: changes what `declareOptions` gave so that all effects become files in
+  /// `directory`, and returns whether it could.
+  virtual bool redirect(Config& /*options*/, const std::string& /*directory*/) { return false; }
 };
 
 }  // namespace millrace

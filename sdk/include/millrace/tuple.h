@@ -113,6 +113,8 @@ class Tuple {
 /// A tuple that owns its data. Copies share it.
 class OwnedTuple : public Tuple {
  public:
+  /// Has no fields.
+  OwnedTuple();
   OwnedTuple(const Tuple& tuple);
 
  private:

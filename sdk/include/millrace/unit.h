@@ -34,14 +34,15 @@ class IUnit {
   virtual void declareState(StateDeclarer& state) { state.leaveUndeclared(); }
   virtual void toOutput(StreamChannel& /*out*/) {}
 
-  /// Opens what the task needs. Both references last as long as the task.
+  /// Opens what the task needs, with the declared state restored if this is a restart. Both references last as long as the task.
   virtual void start(const Config& /*config*/, StreamChannel& /*out*/) {}
 
   /// Runs once, at the end of the stream: for an input after `emitEnd`, for an output after every task upstream has
   /// ended and all their tuples were executed. An output may still emit; the end then travels on by itself.
   virtual void end() {}
 
-  /// Runs on every orderly stop of a task that was started, with or without `end`. It cannot emit.
+  /// Runs on every orderly stop of a task that was started: right after `end`, or without it. A transactional output is
+  /// closed after its last commit. It cannot emit.
   virtual void close() {}
 
   /// `unit-index`. Like `context` and `channel`, it is available from `start` on.
@@ -71,6 +72,9 @@ class IInput : public IUnit {
   /// Runs once for the whole run, on task 0, before any task starts. Every task of the unit finds the result in
   /// `context().discovered()`, so that they divide the same work, such as one listing of a directory.
   virtual std::string discover(const Config& /*config*/) { return {}; }
+
+  /// Runs in place of `discover` when a stopped run is resumed. Throws if the data is no longer what it was.
+  virtual void checkUnchanged(const Config& /*config*/, const std::string& /*discovered*/) {}
 
   /// Is called again and again until `emitEnd`. After a call that emits nothing, the engine waits a little.
   virtual void nextTuple() = 0;

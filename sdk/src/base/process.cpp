@@ -7,6 +7,7 @@
 #include <array>
 #include <csignal>
 #include <cstring>
+#include <sstream>
 
 #include "base/fail.h"
 
@@ -68,6 +69,19 @@ pid_t spawn(const SpawnOptions& options) {
   errno = error;
   if (error != 0) failWithErrno("cannot start '{}'", command.front());
   return pid;
+}
+
+void executeAnew(const std::map<std::string, std::string>& environment) {
+  std::vector<std::string> command;
+  std::istringstream arguments(readFile("/proc/self/cmdline"));
+  for (std::string argument; std::getline(arguments, argument, '\0');) command.push_back(argument);
+  std::vector<std::string> variables = environmentWith(environment);
+  // A pending alarm and the signal mask would both be inherited.
+  ::alarm(0);
+  sigset_t none;
+  ::sigemptyset(&none);
+  ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+  ::execve(thisExecutable().c_str(), pointersTo(command).data(), pointersTo(variables).data());
 }
 
 Pipe::Pipe() {

@@ -24,6 +24,9 @@ struct SpawnOptions {
 /// children too.
 pid_t spawn(const SpawnOptions& options);
 
+/// Starts this process's program again in its place, with the same arguments and more variables. Returns if it cannot.
+void executeAnew(const std::map<std::string, std::string>& environment);
+
 struct Pipe {
   Pipe();
   Descriptor readEnd;

@@ -21,7 +21,8 @@ pb::Reply MasterClient::call(pb::Request request) {
   bool sent = false;
   for (Duration waited{};;) {
     if (connection_->update()) sent = false;
-    connection_->checkKey();
+    // Whatever else answers at the address while the master is away is no reason for a patient caller to give up.
+    if (patience_ != kForever) connection_->checkKey();
     while (std::optional<pb::Reply> reply = connection_->receive()) {
       if (reply->id() != request.id()) continue;
       if (reply->unavailable()) throw Unreachable(reply->error());

@@ -29,6 +29,8 @@ class Abandoned : public Error {
 /// Calls the master and waits for its replies. For one thread.
 class MasterClient {
  public:
+  static constexpr Duration kForever = Duration::max();
+
   MasterClient(const Address& master, ClusterKey key);
   explicit MasterClient(const ClusterLocation& location) : MasterClient(location.address(), location.key()) {}
   ~MasterClient();

@@ -7,7 +7,13 @@
 namespace millrace {
 
 std::string describeEnd(const pb::TopologyView& view) {
-  if (view.state() == "finished") return view.name() + " finished";
+  if (view.state() == "finished") {
+    std::string text = view.name() + " finished";
+    if (view.restarts() > 0) text += " after " + counted(view.restarts(), "restart");
+    if (view.gaps() > 0) text += fmt::format(", with {} in which tuples may be missing", counted(view.gaps(), "gap"));
+    if (view.poison_tuples() > 0) text += fmt::format(", with {} among the dead letters", counted(view.poison_tuples(), "poison tuple"));
+    return text;
+  }
   return fmt::format("{} {}: {}", view.name(), view.state() == "killed" ? "was killed" : "failed", view.error());
 }
 
@@ -40,13 +46,13 @@ void Narrator::showProgress(const pb::TopologyView& view) {
 
 void Narrator::noteInterrupt(int count) {
   interrupted_ = true;
-  console_.tell(count == 1 ? "ending the inputs and flushing; press Ctrl-C again to stop at once" : "stopping at once");
+  console_.tell(count == 1 ? "stopping in good order; press Ctrl-C again to stop at once" : "stopping at once");
 }
 
 int Narrator::conclude(const pb::TopologyView& view) {
   update(view);
   if (view.state() == "finished" && !console_.hasFailed()) {
-    console_.tell(fmt::format("{} in {:.2f} s", describeEnd(view), toSeconds(Clock::now() - began_)));
+    console_.tell(fmt::format("{} ({:.2f} s)", describeEnd(view), toSeconds(Clock::now() - began_)));
     return exit_status::kSuccess;
   }
   console_.tell(describeEnd(view));

@@ -26,6 +26,11 @@ class Narrator {
 
   void update(const pb::TopologyView& view);
 
+  /// These were told before this process executed its program anew.
+  void skipNotices(const google::protobuf::RepeatedPtrField<pb::Notice>& notices) {
+    if (!notices.empty()) lastNotice_ = notices.rbegin()->number();
+  }
+
   /// `count` is the number of Ctrl-Cs so far. For any thread.
   void noteInterrupt(int count);
 

@@ -105,7 +105,7 @@ void OwnPackage::upload(MasterClient& master) const {
   for (const std::string& sha256 : reply.missing_files()) {
     const File source(sourceBySha256_.at(sha256), O_RDONLY);
     millrace::upload(master, packageObject(sha256),
-                     [&](std::uint64_t offset) { return source.readAt(offset, kPieceBytes); });
+                     [&](std::uint64_t offset) { return source.readAt(offset, kPartBytes); });
   }
 }
 

@@ -4,29 +4,29 @@
 
 namespace millrace {
 
-void upload(MasterClient& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPiece) {
+void upload(MasterClient& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart) {
   const std::string uploadId = randomHex(kUploadIdDigits);
   bool last = false;
-  for (std::uint64_t offset = 0; !last; offset += kPieceBytes) {
+  for (std::uint64_t offset = 0; !last; offset += kPartBytes) {
     pb::Request request;
     pb::PutRequest& put = *request.mutable_put();
     put.set_name(name);
     put.set_upload_id(uploadId);
     put.set_offset(offset);
-    put.set_data(readPiece(offset));
-    last = put.data().size() < kPieceBytes;
+    put.set_data(readPart(offset));
+    last = put.data().size() < kPartBytes;
     put.set_last(last);
     master.call(std::move(request));
   }
 }
 
-void download(MasterClient& master, const std::string& name, const std::function<void(std::string_view)>& takePiece) {
+void download(MasterClient& master, const std::string& name, const std::function<void(std::string_view)>& takePart) {
   pb::Request request;
   pb::GetRequest& get = *request.mutable_get();
   get.set_name(name);
   while (true) {
     const pb::Reply reply = master.call(request);
-    takePiece(reply.data());
+    takePart(reply.data());
     if (reply.last()) return;
     get.set_offset(get.offset() + reply.data().size());
   }

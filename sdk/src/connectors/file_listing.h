@@ -18,6 +18,9 @@ pb::FileListing listFiles(const fs::path& base, const std::string& pattern);
 /// Throws if `pattern` here stands for a file that is older than `listing` but not in it.
 void checkNothingUnlisted(const fs::path& base, const std::string& pattern, const pb::FileListing& listing);
 
+/// Throws, naming a file, unless the two list the same files in the same state.
+void checkSameFiles(const pb::FileListing& earlier, const pb::FileListing& now);
+
 /// Opens a listed file. Throws if it is no longer the same; it may have grown.
 File openListed(const pb::ListedFile& listed);
 

@@ -66,9 +66,15 @@ void FileOutput::declareOptions(Config& options) {
   options.put(kOverwrite, options_.overwrite);
 }
 
-void FileOutput::declareState(StateDeclarer& /*state*/) {}
+void FileOutput::declareState(StateDeclarer& state) { state.member("directory", usedDirectory_); }
 
 void FileOutput::start(const Config& config, StreamChannel& /*out*/) {
+  const std::string& directory = config.getString(kDirectory);
+  std::error_code missing;
+  if (!usedDirectory_.empty() && !fs::equivalent(usedDirectory_, directory, missing)) {
+    fail("this run has already written rows to '{}', {}", usedDirectory_,
+         usedDirectory_ == directory ? "which is gone, or not shared between the slaves" : "so it cannot go on in '" + directory + "'");
+  }
   writing_ = std::make_unique<Writing>(config, context());
 }
 
@@ -88,11 +94,19 @@ std::string FileOutput::prepare(std::uint64_t /*checkpoint*/) {
   part->sync();
   writing_->directory.sync();
   std::string handle = part->path().filename();
+  usedDirectory_ = part->path().parent_path();
   part.reset();
   return handle;
 }
 
 void FileOutput::commit(const std::string& handle) { writing_->directory.publish(handle); }
+
+void FileOutput::abort() { writing_->directory.discardEarlierAttempts(); }
+
+bool FileOutput::redirect(Config& options, const std::string& directory) {
+  options.put(kDirectory, directory);
+  return true;
+}
 
 void FileOutput::complete() { writing_->directory.markComplete(); }
 

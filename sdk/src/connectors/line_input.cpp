@@ -43,11 +43,19 @@ class Pace {
   Time last_ = Clock::now();
 };
 
+pb::FileListing parseListing(const std::string& discovered) {
+  pb::FileListing listing;
+  if (!listing.ParseFromString(discovered)) fail("the listing of the input files is damaged");
+  return listing;
+}
+
 }  // namespace
 
 struct LineInput::Reading {
   pb::FileListing listing;
   std::deque<Split> unopened;
+  /// Of the split that is open.
+  std::int64_t* position = nullptr;
   LineReader reader;
   Pace pace;
 };
@@ -68,15 +76,22 @@ void LineInput::declareOptions(Config& options) {
 
 void LineInput::declareOutputFields(FieldsDeclarer& declarer) { declarer.declare({"line"}); }
 
-void LineInput::declareState(StateDeclarer& /*state*/) {}
+void LineInput::declareState(StateDeclarer& state) {
+  state.positions("splits", positions_);
+  state.bounded();
+}
 
 std::string LineInput::discover(const Config& config) {
   return listFiles(config.getString(kBase), config.getString(kPath)).SerializeAsString();
 }
 
+void LineInput::checkUnchanged(const Config& config, const std::string& discovered) {
+  checkSameFiles(parseListing(discovered), listFiles(config.getString(kBase), config.getString(kPath)));
+}
+
 void LineInput::start(const Config& config, StreamChannel& /*out*/) {
   reading_ = std::make_unique<Reading>();
-  if (!reading_->listing.ParseFromString(context().discovered())) fail("the listing of the input files is damaged");
+  reading_->listing = parseListing(context().discovered());
   checkNothingUnlisted(config.getString(kBase), config.getString(kPath), reading_->listing);
   const std::vector<Split> splits = splitFiles(reading_->listing);
   double allBytes = 0;
@@ -91,6 +106,18 @@ void LineInput::start(const Config& config, StreamChannel& /*out*/) {
   if (ownBytes > 0) reading_->pace = Pace(config.getDouble(kRate) * ownBytes / allBytes);
 }
 
+void LineInput::openNextSplit() {
+  Reading& reading = *reading_;
+  const Split split = reading.unopened.front();
+  reading.unopened.pop_front();
+  const auto entry = positions_.try_emplace(fmt::format("{}:{}", split.file, split.begin), split.begin).first;
+  const auto from = static_cast<std::uint64_t>(entry->second);
+  if (from >= split.end) return;
+  const pb::ListedFile& listed = reading.listing.files(split.file);
+  reading.reader.open(openListed(listed), listed.size(), from, split.end);
+  reading.position = &entry->second;
+}
+
 void LineInput::nextTuple() {
   // Several lines a call are cheaper, and few keep checkpoints and Ctrl-C prompt.
   constexpr int kLinesPerCall = 16;
@@ -101,14 +128,12 @@ void LineInput::nextTuple() {
   for (int lines = 0; lines < allowed;) {
     if (const std::optional<std::string_view> line = reading.reader.next()) {
       out.emit(*line);
+      *reading.position = static_cast<std::int64_t>(reading.reader.position());
       ++lines;
     } else if (reading.unopened.empty()) {
       return out.emitEnd();
     } else {
-      const Split split = reading.unopened.front();
-      reading.unopened.pop_front();
-      const pb::ListedFile& listed = reading.listing.files(split.file);
-      reading.reader.open(openListed(listed), listed.size(), split.begin, split.end);
+      openNextSplit();
     }
   }
   reading.pace.spend(allowed);

@@ -32,6 +32,8 @@ class OutputDirectory {
   void sync() const { syncDirectory(path_); }
   /// May be repeated.
   void publish(const std::string& staged);
+  /// Removes what earlier attempts of this task have staged.
+  void discardEarlierAttempts();
   void markComplete();
 
  private:
@@ -43,8 +45,9 @@ class OutputDirectory {
   fs::path path_;
   /// Stands for the run and the unit.
   std::string tag_;
-  /// The start of this task's part names in this attempt.
+  /// The start of this task's part names, which go on with the attempt.
   std::string partPrefix_;
+  std::uint32_t attempt_;
   std::uint64_t partsStaged_ = 0;
   std::optional<File> lock_;
   bool replacesEarlierResult_ = false;

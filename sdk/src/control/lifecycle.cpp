@@ -5,45 +5,61 @@
 
 #include <algorithm>
 
+#include "control/retry_policy.h"
+#include "state/checkpoint_share.h"
+#include "topology/planner.h"
+#include "topology/settings.h"
+
 namespace millrace {
 namespace {
 
 using Record = pb::RunRecord;
 using Report = pb::WorkerReport;
 
-constexpr Duration kCommitInterval = 1s;
 constexpr int kKeptNotices = 32;
+
+Duration checkpointIntervalOf(const pb::Plan& plan) {
+  if (plan.guarantee() == pb::RERUN) return {};
+  return std::chrono::milliseconds(settings::kCheckpointMillis.in(configOf(plan, {})));
+}
 
 }  // namespace
 
-Lifecycle::Lifecycle(std::shared_ptr<const Layout> layout, Record record, std::optional<pb::Discoveries> discoveries)
+Lifecycle::Lifecycle(std::shared_ptr<const Layout> layout, RunStart start)
     : layout_(std::move(layout)),
-      record_(std::move(record)),
-      discoveries_(std::move(discoveries)),
-      reports_(static_cast<std::size_t>(record_.placement().workers_size())) {}
+      checkpointInterval_(checkpointIntervalOf(layout_->plan())),
+      record_(std::move(start.record)),
+      discoveries_(std::move(start.discoveries)) {
+  attempt_.reports.resize(static_cast<std::size_t>(record_.placement().workers_size()));
+}
 
 Record& Lifecycle::edit() {
   changes_.record = changes_.directives = true;
   return record_;
 }
 
+bool Lifecycle::isUnderWay() const { return record_.phase() == Record::STARTING || record_.phase() == Record::RUNNING; }
+
+bool Lifecycle::allReached(Report::Stage stage) const {
+  return std::ranges::all_of(reports(), [&](const Report& report) { return report.stage() >= stage; });
+}
+
 void Lifecycle::place(pb::Placement placement) {
-  reports_.assign(static_cast<std::size_t>(placement.workers_size()), {});
+  attempt_ = {};
+  attempt_.reports.resize(static_cast<std::size_t>(placement.workers_size()));
   Record& record = edit();
   record.set_phase(Record::STARTING);
   record.set_attempt(record.attempt() + 1);
+  record.clear_peers();
+  record.clear_gone();
   *record.mutable_placement() = std::move(placement);
 }
 
-bool Lifecycle::allReached(Report::Stage stage) const {
-  return std::ranges::all_of(reports_, [&](const Report& report) { return report.stage() >= stage; });
-}
-
 void Lifecycle::onReport(std::uint32_t worker, const Report& report, Time now) {
-  if (record_.phase() != Record::STARTING && record_.phase() != Record::RUNNING) return;
-  reports_.at(worker) = report;
-  if (report.has_failure()) return stopWorkers(Record::FAILED, report.failure().message());
+  if (!isUnderWay()) return;
+  attempt_.reports.at(worker) = report;
   if (report.cut_short() && !record_.cut_short()) edit().set_cut_short(true);
+  if (report.has_failure()) return onFailure(report.failure(), now);
   if (record_.phase() == Record::STARTING && allReached(Report::READY)) beginRunning();
   tick(now);
 }
@@ -51,55 +67,100 @@ void Lifecycle::onReport(std::uint32_t worker, const Report& report, Time now) {
 void Lifecycle::beginRunning() {
   if (!discoveries_) {
     pb::Discoveries found;
-    for (const Report& report : reports_) found.mutable_units()->MergeFrom(report.discoveries());
+    for (const Report& report : reports()) found.mutable_units()->MergeFrom(report.discoveries());
     if (found.ByteSizeLong() > limits::kDiscoveryBytes) {
-      return stopWorkers(Record::FAILED, fmt::format("the inputs' discover returned {} bytes; the limit is {} MiB",
-                                                     found.ByteSizeLong(), limits::kDiscoveryBytes >> 20));
+      return abandon(fmt::format("the inputs' discover returned {} bytes; the limit is {} MiB", found.ByteSizeLong(),
+                                 limits::kDiscoveryBytes >> 20));
     }
     discoveries_ = std::move(found);
     changes_.discoveries = true;
   }
   edit().set_phase(Record::RUNNING);
-  for (const Report& report : reports_) *record_.add_peers() = report.endpoint();
+  for (const Report& report : reports()) *record_.add_peers() = report.endpoint();
 }
 
 void Lifecycle::tick(Time now) {
   if (record_.phase() != Record::RUNNING || !allReached(Report::RUNNING)) return;
-  if (!record_.all_ended()) return advanceCheckpoints(now);
-  const auto hasCommitted = [&](const Report& report) { return report.committed() >= record_.published(); };
-  if (allReached(Report::CLOSED)) {
-    if (!record_.cut_short()) return stopWorkers(Record::FINISHED, {});
-    stopWorkers(Record::KILLED, "the input was not finished; what had been read was processed and flushed");
-  } else if (!concluding_ && std::ranges::all_of(reports_, hasCommitted)) {
-    concluding_ = changes_.directives = true;
+  if (!record_.started()) {
+    edit().set_started(true);
+    record_.set_ever_started(true);
   }
+  if (record_.checkpoint_is_last()) return conclude();
+  advanceCheckpoints(now);
 }
 
 void Lifecycle::advanceCheckpoints(Time now) {
-  const std::uint64_t next = record_.published() + 1;
-  if (std::ranges::all_of(reports_, [&](const Report& report) { return report.checkpoint().id() == next; })) {
-    edit().set_published(next);
-    record_.set_all_ended(
-        std::ranges::all_of(reports_, [](const Report& report) { return report.checkpoint().all_ended(); }));
-    checkpointUnderWay_ = false;
-    nextCheckpoint_.reset();
-    if (record_.all_ended()) return;
+  const std::uint64_t next = record_.checkpoint().id() + 1;
+  if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; })) publish(now);
+  if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
+  if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + checkpointInterval_;
+  if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || allReached(Report::ENDED) || record_.suspending()) {
+    attempt_.checkpointBegan = now;
+    changes_.directives = true;
   }
-  if (!nextCheckpoint_) nextCheckpoint_ = now + kCommitInterval;
-  if (!checkpointUnderWay_ && (now >= *nextCheckpoint_ || allReached(Report::ENDED))) {
-    checkpointUnderWay_ = changes_.directives = true;
+}
+
+void Lifecycle::publish(Time now) {
+  pb::Checkpoint whole = emptyCheckpoint(record_.checkpoint().id() + 1);
+  for (const Report& report : reports()) addShare(whole, report.checkpoint());
+  if (static_cast<TaskId>(whole.tasks_size()) != layout_->taskCount()) return abandon("a checkpoint came without all its tasks");
+
+  const Duration took = now - std::exchange(attempt_.checkpointBegan, std::nullopt).value_or(now);
+  // Slow checkpoints are spaced out, so that they take at most half of the time.
+  if (checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + std::max(checkpointInterval_ - took, took);
+  Record& record = edit();
+  record.set_checkpoint_millis(static_cast<std::uint64_t>(took / 1ms));
+  record.set_checkpoint_is_last(whole.all_ended() || (record.suspending() && whole.at_rest()));
+  *record.mutable_checkpoint() = std::move(whole);
+}
+
+void Lifecycle::conclude() {
+  const auto hasCommitted = [&](const Report& report) { return report.committed() >= record_.checkpoint().id(); };
+  if (!allReached(Report::CLOSED)) {
+    if (!attempt_.concluding && std::ranges::all_of(reports(), hasCommitted)) attempt_.concluding = changes_.directives = true;
+  } else if (!record_.checkpoint().all_ended()) {
+    stopWorkers(Record::KILLED, fmt::format("the input was not finished; it stopped at checkpoint {}, and resumes there when it "
+                                            "is run again with the same --state-dir", record_.checkpoint().id()));
+  } else if (record_.cut_short()) {
+    stopWorkers(Record::KILLED, "the input was not finished; what had been read was processed and flushed");
+  } else {
+    stopWorkers(Record::FINISHED, {});
   }
 }
 
 std::optional<Time> Lifecycle::nextDeadline() const {
-  return record_.phase() == Record::RUNNING && !checkpointUnderWay_ ? nextCheckpoint_ : std::nullopt;
+  if (record_.phase() == Record::WAITING && restartAt_ > Time::min()) return restartAt_;
+  const bool awaitsCheckpoint = record_.phase() == Record::RUNNING && !attempt_.checkpointBegan && !record_.checkpoint_is_last();
+  return awaitsCheckpoint ? attempt_.nextCheckpoint : std::nullopt;
 }
 
-void Lifecycle::onGone(std::uint32_t worker, const std::string& reason) {
-  if (record_.phase() == Record::WAITING || isOver() || isGone(worker)) return;
-  if (record_.phase() != Record::STOPPING) stopWorkers(Record::FAILED, reason);
+void Lifecycle::onFailure(const pb::Failure& failure, Time now) {
+  const Verdict verdict = judgeFailure(*layout_, failure, edit());
+  if (!verdict.restart) {
+    return stopWorkers(Record::FAILED, failure.message() + (verdict.remark.empty() ? "" : "\n  no restart: " + verdict.remark));
+  }
+  restartAt_ = now + verdict.delay;
+  record_.set_restarts(record_.restarts() + 1);
+  record_.set_started(false);
+  const std::uint64_t published = record_.checkpoint().id();
+  addNotice(fmt::format("restart {}, from {}{}{}; printed lines may repeat. The cause: {}", record_.restarts(),
+                        published == 0 ? "the start" : fmt::format("checkpoint {}", published), verdict.remark.empty() ? "" : "; ",
+                        verdict.remark, failure.message().substr(0, failure.message().find("\n  stack:"))));
+  stopWorkers(Record::UNDECIDED, {});
+}
+
+void Lifecycle::onGone(std::uint32_t worker, const pb::Failure& failure, Time now) {
+  if (isUnderWay()) onFailure(failure, now);
+  if (record_.phase() != Record::STOPPING || isGone(worker)) return;
   edit().add_gone(worker);
-  if (record_.gone_size() == record_.placement().workers_size()) record_.set_phase(Record::OVER);
+  endIfAllGone();
+}
+
+void Lifecycle::endIfAllGone() {
+  if (record_.gone_size() < record_.placement().workers_size()) return;
+  record_.set_phase(record_.outcome() == Record::UNDECIDED ? Record::WAITING : Record::OVER);
+  if (!isOver() || !layout_->plan().state_dir().empty()) return;
+  for (pb::TaskSnapshot& task : *record_.mutable_checkpoint()->mutable_tasks()) task.clear_states();
 }
 
 bool Lifecycle::isGone(std::uint32_t worker) const { return std::ranges::count(record_.gone(), worker) > 0; }
@@ -107,14 +168,28 @@ bool Lifecycle::isGone(std::uint32_t worker) const { return std::ranges::count(r
 void Lifecycle::kill(bool force) {
   if (isOver()) return;
   if (force) edit().set_forced(true);
-  if (record_.phase() == Record::WAITING) {
-    stopWorkers(Record::KILLED, "it was waiting, so the input was not finished");
-    record_.set_phase(Record::OVER);
-  } else if (!force) {
+  if (record_.outcome() != Record::UNDECIDED) return;
+  if (force) return stopWorkers(Record::KILLED, "it was stopped at once, so the input was not finished and nothing was flushed");
+  if (layout_->plan().state_dir().empty()) {
     edit().set_draining(true);
-  } else if (record_.phase() != Record::STOPPING) {
-    stopWorkers(Record::KILLED, "it was stopped at once, so the input was not finished and nothing was flushed");
+  } else {
+    edit().set_suspending(true);
   }
+}
+
+void Lifecycle::onNoRoom() {
+  if (record_.draining() || record_.suspending()) stopWorkers(Record::KILLED, "it was waiting for slaves, so the input was not finished");
+}
+
+void Lifecycle::catchUp(const Record& stored) {
+  if (stored.checkpoint().id() <= record_.checkpoint().id()) return;
+  *edit().mutable_checkpoint() = stored.checkpoint();
+  record_.set_checkpoint_is_last(stored.checkpoint_is_last());
+  record_.set_suspending(stored.suspending());
+}
+
+void Lifecycle::abandon(std::string error) {
+  if (!isOver()) stopWorkers(Record::FAILED, std::move(error));
 }
 
 void Lifecycle::stopWorkers(Record::Outcome outcome, std::string error) {
@@ -124,6 +199,7 @@ void Lifecycle::stopWorkers(Record::Outcome outcome, std::string error) {
   record.set_phase(Record::STOPPING);
   record.set_outcome(outcome);
   record.set_error(std::move(error));
+  endIfAllGone();
 }
 
 void Lifecycle::addNotice(std::string text) {
@@ -135,18 +211,36 @@ void Lifecycle::addNotice(std::string text) {
   notice.set_text(std::move(text));
 }
 
+pb::Briefing Lifecycle::briefingFor(std::uint32_t worker) const {
+  pb::Briefing briefing;
+  briefing.set_lineage(record_.lineage());
+  briefing.set_discover(!discoveries_);
+  if (discoveries_ && record_.resumed() && !record_.ever_started()) *briefing.mutable_recheck() = discoveries_->units();
+  *briefing.mutable_poison() = record_.retries().poison();
+  briefing.set_careful(isCareful());
+  briefing.mutable_restore()->set_id(record_.checkpoint().id());
+  for (const pb::TaskSnapshot& snapshot : record_.checkpoint().tasks()) {
+    const TaskId task = layout_->taskId(layout_->unitNamed(snapshot.unit()).value(), snapshot.index());
+    if (record_.placement().worker_of_task().at(static_cast<int>(task)) == worker) *briefing.mutable_restore()->add_tasks() = snapshot;
+  }
+  return briefing;
+}
+
 pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
   pb::Directive directive;
   if (record_.phase() != Record::RUNNING) return directive;
-  if (reports_[worker].stage() < Report::RUNNING && discoveries_) {
+  if (reports()[worker].stage() < Report::RUNNING && discoveries_) {
     *directive.mutable_start()->mutable_peers() = record_.peers();
     *directive.mutable_start()->mutable_discoveries() = discoveries_->units();
   }
+  const pb::Checkpoint& published = record_.checkpoint();
   directive.set_drain(record_.draining());
-  directive.set_published(record_.published());
-  directive.set_trigger(record_.published() + (checkpointUnderWay_ ? 1 : 0));
-  directive.set_conclude(concluding_);
-  directive.set_complete(concluding_ && !record_.cut_short());
+  directive.set_hold(record_.suspending());
+  directive.set_carefree(!isCareful());
+  directive.set_published(published.id());
+  directive.set_trigger(published.id() + (attempt_.checkpointBegan ? 1 : 0));
+  directive.set_conclude(attempt_.concluding);
+  directive.set_complete(attempt_.concluding && published.all_ended() && !record_.cut_short());
   return directive;
 }
 
@@ -159,13 +253,23 @@ std::vector<pb::UnitCounters> Lifecycle::counters() const {
       total.set_executed(total.executed() + part.executed());
     }
   };
-  if (record_.phase() == Record::STARTING || record_.phase() == Record::RUNNING) {
-    for (const Report& report : reports_) add(report.counters());
+  if (isUnderWay()) {
+    for (const Report& report : reports()) add(report.counters());
   } else {
     add(record_.counters());
   }
   for (UnitId unit = 0; unit < totals.size(); ++unit) totals[unit].set_unit(unit);
   return totals;
+}
+
+bool saveOrAbandon(StateDirectory& directory, const std::string& owner, Lifecycle& run) {
+  try {
+    directory.save(owner, run.layout().plan(), run.record(), run.discoveries());
+    return true;
+  } catch (const std::exception& error) {
+    run.abandon(fmt::format("cannot publish a checkpoint: {}", error.what()));
+    return false;
+  }
 }
 
 }  // namespace millrace

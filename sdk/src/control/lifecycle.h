@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "control/resume.h"
 #include "proto/run.pb.h"
 #include "topology/layout.h"
 
@@ -15,9 +16,13 @@ namespace millrace {
 /// the master and a local run alike.
 ///
 ///     WAITING --place--> STARTING --all ready--> RUNNING --all closed--> STOPPING --all gone--> OVER
+///        ^                                                                   |
+///        +----------------- all gone, after a failure that is retried -------+
 ///
 /// A failure or a forced stop leads from STARTING or RUNNING to STOPPING, and a stop from WAITING to OVER.
-/// The owner must store a changed record before it passes on any directive.
+///
+/// One checkpoint is under way at a time, and only the end of the attempt aborts it. It is published by storing the
+/// record: the owner must store a changed record before it passes on any directive.
 class Lifecycle {
  public:
   struct Changes {
@@ -26,26 +31,32 @@ class Lifecycle {
     bool directives = false;
   };
 
-  /// A new run has an empty record and no discoveries.
-  Lifecycle(std::shared_ptr<const Layout> layout, pb::RunRecord record, std::optional<pb::Discoveries> discoveries);
+  Lifecycle(std::shared_ptr<const Layout> layout, RunStart start);
 
-  bool wantsPlacement() const { return record_.phase() == pb::RunRecord::WAITING; }
+  bool wantsPlacement(Time now) const { return record_.phase() == pb::RunRecord::WAITING && now >= restartAt_; }
   /// Begins an attempt.
   void place(pb::Placement placement);
+  /// There is no room for an attempt now. A run that was asked to stop does not wait for any.
+  void onNoRoom();
 
   // `worker` is an index in the current attempt.
   void onReport(std::uint32_t worker, const pb::WorkerReport& report, Time now);
-  /// The worker no longer runs. Unless that was asked for, `reason` fails the attempt.
-  void onGone(std::uint32_t worker, const std::string& reason);
+  /// The worker no longer runs. Unless that was asked for, `failure` ends the attempt.
+  void onGone(std::uint32_t worker, const pb::Failure& failure, Time now);
 
-  /// Ends the inputs and drains, or with `force` stops at once.
+  /// Ends the inputs and drains; or, with a state directory, stops at a checkpoint; or, with `force`, stops at once.
   void kill(bool force);
+  /// Takes the checkpoint of a record that was stored elsewhere, if that is newer.
+  void catchUp(const pb::RunRecord& stored);
+  /// Fails the run for good.
+  void abandon(std::string error);
   void tick(Time now);
-  /// When `tick` next has something to do.
+  /// When there is next something to do without an event.
   std::optional<Time> nextDeadline() const;
 
   void addNotice(std::string text);
 
+  pb::Briefing briefingFor(std::uint32_t worker) const;
   pb::Directive directiveFor(std::uint32_t worker) const;
   bool isGone(std::uint32_t worker) const;
   Changes takeChanges() { return std::exchange(changes_, {}); }
@@ -53,28 +64,44 @@ class Lifecycle {
   const Layout& layout() const { return *layout_; }
   const pb::RunRecord& record() const { return record_; }
   const std::optional<pb::Discoveries>& discoveries() const { return discoveries_; }
-  const std::vector<pb::WorkerReport>& reports() const { return reports_; }
+  const std::vector<pb::WorkerReport>& reports() const { return attempt_.reports; }
   /// By unit.
   std::vector<pb::UnitCounters> counters() const;
   bool isOver() const { return record_.phase() == pb::RunRecord::OVER; }
 
  private:
+  /// Not stored: after a restart of the master, the workers' reports bring it back.
+  struct Attempt {
+    std::vector<pb::WorkerReport> reports;
+    std::optional<Time> checkpointBegan;
+    std::optional<Time> nextCheckpoint;
+    bool concluding = false;
+  };
+
   pb::RunRecord& edit();
+  bool isUnderWay() const;
+  bool isCareful() const { return record_.checkpoint().id() < record_.retries().careful_until(); }
   bool allReached(pb::WorkerReport::Stage stage) const;
   void beginRunning();
   void advanceCheckpoints(Time now);
+  void publish(Time now);
+  void conclude();
+  void onFailure(const pb::Failure& failure, Time now);
+  /// UNDECIDED leads to another attempt.
   void stopWorkers(pb::RunRecord::Outcome outcome, std::string error);
+  void endIfAllGone();
 
   std::shared_ptr<const Layout> layout_;
+  /// Zero if only the last checkpoint is taken.
+  Duration checkpointInterval_;
   pb::RunRecord record_;
   std::optional<pb::Discoveries> discoveries_;
   Changes changes_;
-
-  // Not stored: after a restart of the master, the workers' reports bring it back.
-  std::vector<pb::WorkerReport> reports_;
-  bool checkpointUnderWay_ = false;
-  std::optional<Time> nextCheckpoint_;
-  bool concluding_ = false;
+  Attempt attempt_;
+  Time restartAt_ = Time::min();
 };
+
+/// Saves the run in its state directory, or else fails it and returns false.
+bool saveOrAbandon(StateDirectory& directory, const std::string& owner, Lifecycle& run);
 
 }  // namespace millrace

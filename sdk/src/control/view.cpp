@@ -1,10 +1,15 @@
 #include "control/view.h"
 
+#include "topology/guarantee.h"
+
 namespace millrace {
 
 const char* stateOf(const pb::RunRecord& record) {
   // A run counts as running until its workers are gone, so that its name is free once it is seen to have ended.
-  if (record.phase() != pb::RunRecord::OVER) return record.peers().empty() ? "pending" : "running";
+  if (record.phase() != pb::RunRecord::OVER) {
+    if (record.started()) return "running";
+    return record.restarts() > 0 ? "recovering" : "pending";
+  }
   if (record.outcome() == pb::RunRecord::FINISHED) return "finished";
   return record.outcome() == pb::RunRecord::KILLED ? "killed" : "failed";
 }
@@ -15,9 +20,18 @@ pb::TopologyView describeRun(const Lifecycle& run) {
   view.set_name(run.layout().plan().name());
   view.set_state(stateOf(record));
   view.set_is_over(run.isOver());
-  view.set_guarantee("none");
+  const pb::Plan& plan = run.layout().plan();
+  view.set_guarantee(nameOf(plan.guarantee()));
+  view.set_guarantee_limit(plan.guarantee_limit());
+  view.set_restarts(record.restarts());
+  view.set_gaps(plan.guarantee() == pb::AT_MOST_ONCE ? record.restarts() : 0);
+  view.set_poison_tuples(record.retries().poison_found());
+  view.mutable_checkpoint()->set_id(record.checkpoint().id());
+  view.mutable_checkpoint()->set_bytes(record.checkpoint().bytes());
+  view.mutable_checkpoint()->set_millis(record.checkpoint_millis());
+  view.mutable_checkpoint()->set_pause_micros(record.checkpoint().pause_micros());
   view.set_error(record.error());
-  view.set_draining(record.draining() && !run.isOver());
+  view.set_draining((record.draining() || record.suspending()) && !run.isOver());
   *view.mutable_notices() = record.notices();
   for (const pb::UnitCounters& counters : run.counters()) {
     pb::UnitView& unit = *view.add_units();

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "client/narrator.h"
 #include "launch/command_line_parser.h"
+#include "topology/guarantee.h"
 
 namespace millrace {
 namespace {
@@ -22,6 +23,10 @@ po::options_description engineFlags(RunOptions& options) {
   add("name", po::value<std::string>()->value_name("NAME"), "run under another name");
   add("slaves", po::value<int>()->value_name("N"), "the number of slaves to spread over");
   add("detach", po::bool_switch(&options.detach), "return once the cluster has accepted the topology");
+  add("guarantee", po::value<std::string>()->value_name("NAME"), "exactly-once (to insist on it), rerun or at-most-once");
+  add("state-dir", po::value<std::string>()->value_name("DIR"), "keep checkpoints here, and resume from the last one that is here");
+  add("crash-test", po::bool_switch(&options.crashTest), "check locally that restores from checkpoints change no result");
+  add("crash-test-allow", po::value(&options.crashTestAllowed)->value_name("UNIT"), "let the crash test repeat this unit's side effects");
   add("define,D", po::value<std::vector<std::string>>()->value_name("KEY=VALUE"), "a setting for the units' Config");
   add("help,h", "show this");
   return flags;
@@ -35,6 +40,14 @@ void interpret(const po::variables_map& given, RunOptions& options) {
     options.mode = Mode::Local;
   } else if (given.count("remote") > 0 || given.count("master") > 0 || options.detach) {
     options.mode = Mode::Remote;
+  }
+  if (options.crashTest && (options.mode == Mode::Remote || given.count("state-dir") > 0)) {
+    fail("--crash-test runs locally, with checkpoints of its own");
+  }
+  if (given.count("guarantee") > 0) options.overrides.guarantee = parseGuarantee(given["guarantee"].as<std::string>());
+  if (given.count("state-dir") > 0) {
+    if (given["state-dir"].as<std::string>().empty()) fail("--state-dir is empty");
+    options.overrides.stateDir = fs::absolute(given["state-dir"].as<std::string>());
   }
   if (given.count("name") > 0) options.overrides.name = given["name"].as<std::string>();
   if (given.count("slaves") > 0) {

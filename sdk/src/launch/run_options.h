@@ -17,6 +17,9 @@ struct RunOptions {
   ClusterLocation cluster;
   Overrides overrides;
   bool detach = false;
+  bool crashTest = false;
+  /// Units that the crash test may run.
+  std::vector<std::string> crashTestAllowed;
   /// The whole command line but the program's name, for the workers.
   std::vector<std::string> arguments;
 };

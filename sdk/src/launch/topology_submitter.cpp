@@ -4,6 +4,7 @@
 #include "client/narrator.h"
 #include "launch/command_line_parser.h"
 #include "launch/runners.h"
+#include "topology/guarantee.h"
 
 namespace millrace {
 namespace {
@@ -14,6 +15,8 @@ int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
   try {
     const pb::Plan plan = makePlan(builder, options.overrides);
     statusOnError = exit_status::kFailure;
+    logging::tell(explainGuarantee(plan));
+    if (options.crashTest) return runCrashTest(builder, plan, options);
     const bool isLocal = options.mode.value_or(builder.mode()) == Mode::Local;
     return isLocal ? runLocally(builder, plan) : runRemotely(builder, plan, options);
   } catch (const std::exception& error) {

@@ -9,12 +9,16 @@
 #include "base/fail.h"
 #include "base/process.h"
 #include "client/console.h"
+#include "client/master_piece_store.h"
 #include "client/package.h"
+#include "control/failure.h"
+#include "launch/last_words.h"
 #include "launch/runners.h"
 #include "launch/worker_contract.h"
 #include "runtime/crash_reporter.h"
 #include "runtime/engine.h"
 #include "runtime/task_printing.h"
+#include "storage/state_directory.h"
 #include "transport/message_pipe.h"
 #include "transport/tuple_transport.h"
 
@@ -35,20 +39,29 @@ const bool kIsWorker = []() noexcept {
   return true;
 }();
 
-void leaveLastWords(const std::string& description) {
-  pb::Failure failure;
-  failure.set_message(description);
-  failure.SerializeToFileDescriptor(kCrashDescriptor);
+void sayLastWords(const pb::Failure& failure) { leaveLastWords(kCrashDescriptor, &failure); }
+
+std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
+  const std::string& directory = setup.launch().submission().plan().state_dir();
+  if (directory.empty()) {
+    return std::make_unique<MasterPieceStore>(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()), setup.id().run_id());
+  }
+  if (!fs::exists(StateDirectory::piecesIn(directory))) {
+    fail("the state directory '{}' must be one that the master and all slaves share, and a slave cannot see it", directory);
+  }
+  return std::make_unique<DirectoryPieceStore>(StateDirectory::piecesIn(directory), true);
 }
 
-EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup) {
+EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store) {
   const pb::Launch& launch = setup.launch();
   EngineSetup engine;
   engine.builder = &builder;
   engine.layout = std::make_shared<Layout>(launch.submission().plan());
   engine.workerOfTask.assign(launch.worker_of_task().begin(), launch.worker_of_task().end());
   engine.id = setup.id();
-  engine.discover = launch.discover();
+  engine.briefing = launch.briefing();
+  engine.store = &store;
+  engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
   for (const pb::PackageFile& file : launch.submission().package().files()) {
     if (!file.path().starts_with(kResourceFolder)) continue;
     engine.resources.emplace(file.path().substr(kResourceFolder.size()), fs::path(setup.directory()) / file.path());
@@ -63,7 +76,8 @@ class Worker {
       : slave_(slave),
         network_(ClusterKey(setup.cluster_key())),
         transport_(network_, setup),
-        engine_(engineSetup(builder, setup), &transport_, wakeup_) {}
+        store_(openStore(setup)),
+        engine_(engineSetup(builder, setup, *store_), &transport_, wakeup_) {}
   ~Worker() { transport_.stop(); }
 
   /// Returns when the slave says to stop, and the tasks have.
@@ -84,9 +98,7 @@ class Worker {
   void obey(const pb::Directive& directive) {
     if (directive.has_start() && !transport_.isStarted()) {
       transport_.start(directive.start(), engine_, [this](const std::string& reason) {
-        pb::Failure failure;
-        failure.set_message(reason);
-        engine_.fail(std::move(failure));
+        engine_.fail(makeFailure(pb::Failure::LOSS, reason));
       });
     }
     engine_.apply(directive);
@@ -103,6 +115,7 @@ class Worker {
   Wakeup wakeup_;
   Network network_;
   TupleTransport transport_;
+  std::unique_ptr<PieceStore> store_;
   Engine engine_;
   Time nextReport_;
 };
@@ -131,14 +144,14 @@ void runAsWorker(const TopologyBuilder& builder) {
   try {
     // As in a local run, writing to a closed pipe is an error that the unit can handle.
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
-    const CrashReporter crashReporter(leaveLastWords);
+    const CrashReporter crashReporter(sayLastWords);
     Console console;
     const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
     const pb::WorkerSetup setup = awaitSetup(slave);
     checkSameGraph(builder, setup.launch().submission().plan());
     Worker(builder, slave, setup).serve();
   } catch (const std::exception& error) {
-    leaveLastWords(error.what());
+    sayLastWords(makeFailure(pb::Failure::SETUP, error.what()));
     std::_Exit(EXIT_FAILURE);
   }
   std::exit(EXIT_SUCCESS);

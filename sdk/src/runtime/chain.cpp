@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <ranges>
 
+#include "control/failure.h"
 #include "runtime/crash_reporter.h"
 #include "topology/planner.h"
 #include "topology/settings.h"
@@ -23,7 +24,7 @@ std::uint64_t queueBytes(const Layout& layout, TaskId task) {
 Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::vector<TaskId> senders)
     : commons_(environment),
       aligner_(std::move(senders)),
-      ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())) {
+      ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())), lastCheckpoint_(environment.setup.briefing.restore().id()) {
   for (const TaskId task : tasks) tasks_.emplace_back(commons_, task, tasks_.empty() ? aligner_.senders().size() : 1);
   for (Task& task : tasks_) task.wire(tasks_);
   commons_.outbox.open();
@@ -37,9 +38,7 @@ void Chain::launch() {
   try {
     thread_ = std::thread([this] { run(); });
   } catch (const std::system_error& error) {
-    pb::Failure failure;
-    failure.set_message(fmt::format("cannot start a thread for task {}: {}", head().taskName(), error.what()));
-    commons_.environment.fail(std::move(failure));
+    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", head().taskName(), error.what())));
     advance([](Progress& progress) { progress.threadEnded = true; });
   }
 }
@@ -72,16 +71,16 @@ void Chain::run() {
         settle();
       } else if (commons_.inbox.hasNewOrders()) {
         obeyOrders();
-      } else if (head().isInput() && !head().hasEnded()) {
+      } else if (isCheckpointDue()) {
+        checkpoint(orders_.trigger);
+      } else if (mayProduce()) {
         produce();
       } else {
         consume();
       }
     }
   } catch (const std::exception& error) {
-    pb::Failure failure;
-    failure.set_message(fmt::format("the engine failed in task {}: {}", head().taskName(), error.what()));
-    commons_.environment.fail(std::move(failure));
+    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", head().taskName(), error.what())));
   }
   for (Task& task : tasks_) {
     if (orders_.complete) task.complete();
@@ -95,8 +94,7 @@ void Chain::run() {
 
 void Chain::begin() {
   for (Task& task : tasks_) task.construct();
-  std::optional<std::string> discovery;
-  if (commons_.environment.setup.discover && head().isInput() && head().taskIndex() == 0) discovery = head().discover();
+  std::optional<std::string> discovery = head().discover();
   advance([&](Progress& progress) {
     progress.stage = pb::WorkerReport::READY;
     progress.discovery = std::move(discovery);
@@ -104,6 +102,7 @@ void Chain::begin() {
   commons_.inbox.waitForStart();
   // Consumers first, since `start` may emit.
   for (Task& task : std::views::reverse(tasks_)) task.start();
+  renewQuota();
   advance([](Progress& progress) {
     progress.stage = pb::WorkerReport::RUNNING;
     progress.discovery.reset();
@@ -116,17 +115,27 @@ void Chain::obeyOrders() {
     for (Task& task : tasks_) task.commitUpTo(orders_.published);
     advance([&](Progress& progress) { progress.committed = orders_.published; });
   }
-  if (!head().isInput()) return;
-  if (orders_.drain && head().cutShort()) advance([](Progress& progress) { progress.cutShort = true; });
-  if (commons_.unsettled) settle();
-  if (orders_.trigger > std::max(lastCheckpoint_, orders_.published)) checkpoint(orders_.trigger);
+  if (orders_.drain && head().isInput() && head().cutShort()) advance([](Progress& progress) { progress.cutShort = true; });
+}
+
+bool Chain::mayProduce() {
+  return head().isInput() && !head().hasEnded() && !orders_.hold && head().emitted() < quotaEnd_.value_or(UINT64_MAX);
+}
+
+bool Chain::isCheckpointDue() { return head().isInput() && orders_.trigger > lastCheckpoint_ && !(quotaEnd_ && mayProduce()); }
+
+void Chain::renewQuota() {
+  const Environment& environment = commons_.environment;
+  const auto& quotas = environment.setup.crashTestQuotas;
+  const std::uint64_t quota = quotas ? quotas->at(environment.layout().unitOf(head().id())) : 0;
+  if (quota > 0) quotaEnd_ = head().emitted() + quota;
 }
 
 void Chain::produce() {
   // An input that skips records is not idle, so it is asked a few times before it is left alone.
   constexpr int kTries = 16;
   for (int tries = 0; tries < kTries; ++tries) {
-    if (head().produce()) return idleSince_.reset();
+    if (head().produce(quotaEnd_.value_or(UINT64_MAX))) return idleSince_.reset();
     if (commons_.unsettled || commons_.inbox.hasNewOrders()) return;
   }
   const Time now = Clock::now();
@@ -165,13 +174,20 @@ void Chain::settle() {
 }
 
 void Chain::checkpoint(std::uint64_t id) {
+  const Time began = Clock::now();
   lastCheckpoint_ = id;
   for (Task& task : tasks_) task.prepare(id);
+  // The barrier leaves first, so that the tasks downstream need not wait for this one's copying.
   commons_.outbox.sendBarrier(id);
-  advance([&](Progress& progress) {
-    progress.checkpoint.set_id(id);
-    progress.checkpoint.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
-  });
+  std::vector<TaskCapture> captures;
+  for (Task& task : tasks_) captures.push_back(task.capture());
+  renewQuota();
+  pb::Checkpoint share;
+  share.set_id(id);
+  share.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
+  share.set_at_rest(!head().isInput() || head().hasEnded() || orders_.hold);
+  share.set_pause_micros(static_cast<std::uint64_t>((Clock::now() - began) / 1us));
+  if (!commons_.environment.isCancelled()) commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
 }
 
 std::optional<std::string> Chain::stalledTask(Time now) {

@@ -19,7 +19,6 @@ class Chain {
   struct Progress {
     pb::WorkerReport::Stage stage = pb::WorkerReport::LAUNCHING;
     std::optional<std::string> discovery;
-    pb::CheckpointReport checkpoint;
     std::uint64_t committed = 0;
     bool cutShort = false;
     bool threadEnded = false;
@@ -50,18 +49,23 @@ class Chain {
   void run();
   void begin();
   void obeyOrders();
+  bool mayProduce();
+  bool isCheckpointDue();
   void produce();
   void consume();
   void execute(const Batch& batch);
   void settle();
   void checkpoint(std::uint64_t id);
+  void renewQuota();
 
   ChainCommons commons_;
   std::deque<Task> tasks_;
   Aligner aligner_;
   CreditLedger ledger_;
   Orders orders_;
-  std::uint64_t lastCheckpoint_ = 0;
+  std::uint64_t lastCheckpoint_;
+  /// In a crash test, an input takes a checkpoint exactly when it has emitted this many tuples.
+  std::optional<std::uint64_t> quotaEnd_;
   std::optional<Time> idleSince_;
 
   mutable std::mutex mutex_;

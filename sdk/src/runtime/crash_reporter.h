@@ -2,8 +2,9 @@
 
 #include <csignal>
 #include <functional>
-#include <string>
 #include <vector>
+
+#include "proto/worker.pb.h"
 
 namespace millrace {
 
@@ -11,7 +12,7 @@ namespace millrace {
 /// is best effort, since the process is already broken. At most one may exist.
 class CrashReporter {
  public:
-  using Report = std::function<void(const std::string& description)>;
+  using Report = std::function<void(const pb::Failure& failure)>;
 
   explicit CrashReporter(Report report);
   CrashReporter(const CrashReporter&) = delete;

@@ -27,13 +27,22 @@ std::vector<std::vector<TaskId>> findSenders(const EngineSetup& setup) {
   return senders;
 }
 
+std::size_t countChains(const EngineSetup& setup) {
+  return static_cast<std::size_t>(std::ranges::count(setup.layout->chains(), setup.id.index(), [&](const std::vector<TaskId>& chain) {
+    return setup.workerOfTask[chain.front()];
+  }));
+}
+
 }  // namespace
 
 Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
     : remote_(remote),
       wakeup_(wakeup),
-      environment_{std::move(setup), *this, flusher_, [this](pb::Failure failure) { fail(std::move(failure)); },
-                   [this] { wakeup_.signal(); }} {
+      trail_(setup.briefing.careful() ? setup.leaveTrail : nullptr),
+      checkpointer_(std::make_unique<Checkpointer>(*setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(),
+                                                   Checkpointer::Listener{std::bind_front(&Wakeup::signal, &wakeup), std::bind_front(&Engine::fail, this)})),
+      environment_{std::move(setup), *this, flusher_, *checkpointer_, trail_, std::bind_front(&Engine::fail, this),
+                   std::bind_front(&Wakeup::signal, &wakeup)} {
   environment_.discoveries.resize(environment_.layout().unitCount());
   createChains();
   for (const auto& chain : chains_) chain->launch();
@@ -43,6 +52,7 @@ Engine::~Engine() {
   cancel();
   for (const auto& chain : chains_) chain->join();
   flusher_.stop();
+  checkpointer_.reset();
 }
 
 void Engine::createChains() {
@@ -66,14 +76,17 @@ void Engine::changeOrders(Change change) {
 }
 
 void Engine::apply(const pb::Directive& directive) {
+  published_ = std::max(published_, directive.published());
+  if (directive.carefree()) trail_.turnOff();
   changeOrders([&](Orders& orders) {
     if (directive.has_start() && !orders.start) {
       for (const pb::Discovery& discovery : directive.start().discoveries()) {
-        environment_.discoveries.at(discovery.unit()) = discovery.result();
+        environment_.discoveries[environment_.layout().unitNamed(discovery.unit()).value()] = discovery.result();
       }
       orders.start = true;
     }
     orders.drain |= directive.drain();
+    orders.hold |= directive.hold();
     orders.trigger = std::max(orders.trigger, directive.trigger());
     orders.published = std::max(orders.published, directive.published());
     orders.conclude |= directive.conclude();
@@ -87,20 +100,17 @@ pb::WorkerReport Engine::report() {
   pb::WorkerReport report;
   report.set_stage(pb::WorkerReport::CLOSED);
   report.set_committed(UINT64_MAX);
-  pb::CheckpointReport& checkpoint = *report.mutable_checkpoint();
-  checkpoint.set_id(UINT64_MAX);
-  checkpoint.set_all_ended(true);
+  // The checkpoint is read first, so that the report has all that happened before it, such as `cut_short`.
+  *report.mutable_checkpoint() = checkpointer_->newest(published_);
   std::map<UnitId, pb::UnitCounters> counters;
   for (const auto& chain : chains_) {
     Chain::Progress progress = chain->progress();
     report.set_stage(std::min(report.stage(), progress.stage));
     report.set_committed(std::min(report.committed(), progress.committed));
     report.set_cut_short(report.cut_short() || progress.cutShort);
-    checkpoint.set_id(std::min(checkpoint.id(), progress.checkpoint.id()));
-    checkpoint.set_all_ended(checkpoint.all_ended() && progress.checkpoint.all_ended());
     if (progress.discovery) {
       pb::Discovery& discovery = *report.add_discoveries();
-      discovery.set_unit(layout.unitOf(chain->tasks().front().id()));
+      discovery.set_unit(chain->tasks().front().unitName());
       discovery.set_result(std::move(*progress.discovery));
     }
     if (const auto stalled = chain->stalledTask(now)) report.add_stalled_tasks(*stalled);
@@ -120,6 +130,7 @@ pb::WorkerReport Engine::report() {
 void Engine::cancel() {
   // One flag stops callbacks and sending alike, so that no marker follows tuples that were skipped or dropped.
   environment_.cancelled = true;
+  environment_.setup.store->cancel();
   for (const auto& chain : chains_) chain->outbox().noticeCancellation();
   changeOrders([](Orders& orders) { orders.cancel = true; });
 }
@@ -139,7 +150,8 @@ bool Engine::stop(Duration patience) {
 void Engine::fail(pb::Failure failure) {
   {
     const std::lock_guard lock(mutex_);
-    if (!failure_) failure_ = std::move(failure);
+    // What goes wrong in a task that is being stopped is no news.
+    if (!failure_ && !orders_.cancel) failure_ = std::move(failure);
   }
   cancel();
   wakeup_.signal();

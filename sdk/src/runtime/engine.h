@@ -44,10 +44,14 @@ class Engine final : public Exchange {
   Exchange* remote_;
   const Wakeup& wakeup_;
   Flusher flusher_;
+  Trail trail_;
+  /// Stops before anything that its listener uses.
+  std::unique_ptr<Checkpointer> checkpointer_;
   Environment environment_;
   std::vector<std::unique_ptr<Chain>> chains_;
   /// Null for another worker's task.
   std::vector<Chain*> chainOfTask_;
+  std::uint64_t published_ = 0;
 
   std::mutex mutex_;
   Orders orders_;

@@ -6,16 +6,20 @@
 #include <functional>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "proto/worker.pb.h"
 #include "runtime/exchange.h"
+#include "runtime/trail.h"
 #include "topology/layout.h"
 
 namespace millrace {
 
+class Checkpointer;
 class Flusher;
+class PieceStore;
 
 /// One worker's share of one attempt.
 struct EngineSetup {
@@ -23,10 +27,14 @@ struct EngineSetup {
   std::shared_ptr<const Layout> layout;
   std::vector<std::uint32_t> workerOfTask;
   pb::WorkerId id;
-  /// The inputs' `discover` has yet to run.
-  bool discover = true;
+  pb::Briefing briefing;
+  PieceStore* store = nullptr;
+  /// Null where nobody would read it.
+  Trail::Leave leaveTrail;
   /// Paths by name.
   std::map<std::string, std::string, std::less<>> resources;
+  /// Present in a crash test. By unit: how many tuples each task of an input emits between checkpoints, or 0 for any.
+  std::optional<std::vector<std::uint64_t>> crashTestQuotas;
 };
 
 /// What the chains of one worker share.
@@ -34,6 +42,8 @@ struct Environment {
   const EngineSetup setup;
   Exchange& exchange;
   Flusher& flusher;
+  Checkpointer& checkpointer;
+  Trail& trail;
   /// Records the first failure and cancels every chain. For any thread.
   std::function<void(pb::Failure)> fail;
   /// Says that a chain's progress has changed. For any thread.

@@ -16,6 +16,7 @@ namespace millrace {
 struct Orders {
   bool start = false;
   bool drain = false;
+  bool hold = false;
   std::uint64_t trigger = 0;
   std::uint64_t published = 0;
   bool conclude = false;
@@ -39,8 +40,8 @@ class Inbox {
   std::optional<Batch> tryPop();
   /// Returns when there is a batch or a new order, or at `deadline`.
   void wait(std::optional<Time> deadline = std::nullopt);
-  /// Returns false as soon as the chain is cancelled, or drained if `drainInterrupts`.
-  bool sleepUntil(Time deadline, bool drainInterrupts);
+  /// Returns false as soon as the chain is cancelled, or if `isInput` when it is drained or held.
+  bool sleepUntil(Time deadline, bool isInput);
 
  private:
   std::atomic<bool> hasNewOrders_{false};

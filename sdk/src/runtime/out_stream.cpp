@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "runtime/task.h"
 #include "values/key.h"
+#include "values/unpacking.h"
 
 namespace millrace {
 
@@ -45,7 +46,7 @@ void OutStream::addEdge(const Layout& layout, EdgeId id, std::vector<detail::Bat
 
 void OutStream::open() {
   closedWhen_ = nullptr;
-  if (edges_.size() != 1 || !fused_.empty() || edges_.front().keys.size() > 1) return;
+  if (tally_ != nullptr || edges_.size() != 1 || !fused_.empty() || edges_.front().keys.size() > 1) return;
   inlineRoute_ = edges_.front().route;
   inlineFields_ = info_->fields.size();
 }
@@ -75,6 +76,11 @@ void OutStream::sendAny(std::span<const detail::ValueView> values) {
     refuse(fmt::format("a tuple of {} bytes: the limit is {} MiB", payload, limits::kTupleBytes >> 20));
   }
   emitted_.add(1);
+  if (tally_ != nullptr) [[unlikely]] {
+    const std::string packed = detail::packAll(values);
+    tally_->add(name() + packed);
+    for (Edge& edge : edges_) edge.route.nextTarget = detail::hashBytes(packed.data(), packed.size()) % edge.route.targetCount;
+  }
   for (Edge& edge : edges_) {
     edge.route.write(values, size, edge.keys.empty() ? 0 : detail::hashKey(values, edge.keys, keyBytes_));
   }

@@ -11,6 +11,7 @@
 namespace millrace {
 
 class Task;
+struct Tally;
 
 std::shared_ptr<const StreamInfo> describeStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream);
 
@@ -21,6 +22,9 @@ class OutStream final : public Stream {
 
   void addEdge(const Layout& layout, EdgeId id, std::vector<detail::BatchCursor*> targets, std::uint32_t firstTurn);
   void addFusedEdge(Task& consumer) { fused_.push_back(&consumer); }
+
+  /// For a crash test: adds each tuple to `tally`, and shuffles by content, so that a replay goes where the first went.
+  void makeRepeatable(Tally& tally) { tally_ = &tally; }
 
   /// Tuples can be emitted only between these two. `when` completes "cannot emit ...".
   void open();
@@ -45,6 +49,7 @@ class OutStream final : public Stream {
   std::vector<Task*> fused_;
   const char* closedWhen_ = "before start";
   std::string keyBytes_;
+  Tally* tally_ = nullptr;
 };
 
 }  // namespace millrace

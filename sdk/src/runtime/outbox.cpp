@@ -99,10 +99,13 @@ void Outbox::waitForCredit(BatchWriter& writer) {
     writer.starved_ = true;
   }
   flush();
+  onWaiting_(true);
   std::unique_lock lock(creditMutex_);
   awaited_ = &writer;
   creditGranted_.wait(lock, [&] { return cancelled_ || writer.bytesWritten() < writer.creditLimit_; });
   awaited_ = nullptr;
+  lock.unlock();
+  onWaiting_(false);
 }
 
 void Outbox::grant(TaskId sender, TaskId receiver, std::uint64_t limit) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -67,6 +68,9 @@ class Outbox {
   /// Chooses the batch size, which shrinks as the number of channels grows.
   void open();
 
+  /// Is called with true before the chain waits for credit, and with false after.
+  void onWaiting(std::function<void(bool)> listener) { onWaiting_ = std::move(listener); }
+
   // For the chain's thread.
   void flush();
   void sendEnd(TaskId sender);
@@ -89,6 +93,7 @@ class Outbox {
   const std::atomic<bool>& cancelled_;
   std::map<std::pair<TaskId, TaskId>, BatchWriter> writers_;
   std::shared_ptr<BufferPool> pool_;
+  std::function<void(bool)> onWaiting_;
   /// Keeps the slices of the task and of the flusher in order.
   std::mutex sendMutex_;
   std::mutex creditMutex_;

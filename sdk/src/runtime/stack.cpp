@@ -2,13 +2,15 @@
 
 #include <dlfcn.h>
 #include <execinfo.h>
+#include <fmt/core.h>
 
 #include <array>
-#include <boost/stacktrace.hpp>
+#include <boost/core/demangle.hpp>
 #include <cstdlib>
 #include <exception>
-#include <sstream>
+#include <utility>
 
+#include MILLRACE_BACKTRACE_HEADER
 #include "runtime/activity.h"
 
 namespace millrace {
@@ -30,19 +32,50 @@ struct Throw {
 thread_local std::array<Throw, 4> recentThrows;
 thread_local std::size_t throwCount = 0;
 
-std::string describe(Frames frames, int first, bool firstIsExact) {
-  if (frames.count <= first) return {};
-  // A return address belongs to the line after the call.
-  for (int i = firstIsExact ? first + 1 : first; i < frames.count; ++i) {
-    frames.addresses[i] = static_cast<char*>(frames.addresses[i]) - 1;
-  }
-  const auto bytes = static_cast<std::size_t>(frames.count - first) * sizeof(void*);
-  std::istringstream lines(to_string(boost::stacktrace::stacktrace::from_dump(&frames.addresses[first], bytes)));
+void ignoreError(void* /*data*/, const char* /*message*/, int /*number*/) {}
+
+/// A line for the function at `address`, after one for each that was inlined there.
+std::string describeFrame(std::uintptr_t address) {
+  static backtrace_state* const symbols = ::backtrace_create_state(nullptr, 1, ignoreError, nullptr);
   std::string text;
-  for (std::string line; std::getline(lines, line) && line.find("millrace::Chain::") == std::string::npos;) {
-    text += "\n   " + line;
+  const auto addLine = [](void* lines, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
+    if (file == nullptr || function == nullptr) return 0;
+    *static_cast<std::string*>(lines) += fmt::format("\n    {:.200} at {}:{}", boost::core::demangle(function), file, line);
+    return 0;
+  };
+  ::backtrace_pcinfo(symbols, address, addLine, ignoreError, &text);
+  if (!text.empty()) return text;
+  const auto setName = [](void* name, std::uintptr_t, const char* symbol, std::uintptr_t, std::uintptr_t) {
+    if (symbol != nullptr) *static_cast<std::string*>(name) = boost::core::demangle(symbol);
+  };
+  ::backtrace_syminfo(symbols, address, setName, ignoreError, &text);
+  Dl_info library{};
+  ::dladdr(std::bit_cast<void*>(address), &library);
+  return fmt::format("\n    {:.200} in {}+{:#x}", text.empty() ? "?" : text, library.dli_fname != nullptr ? library.dli_fname : "?",
+                     address - std::bit_cast<std::uintptr_t>(library.dli_fbase));
+}
+
+bool isEngine(const void* address) {
+  Dl_info own{};
+  Dl_info found{};
+  return ::dladdr(reinterpret_cast<const void*>(&isEngine), &own) != 0 && ::dladdr(address, &found) != 0 && found.dli_fbase == own.dli_fbase;
+}
+
+/// The user's frames. The engine's own are left out, unless a crash was in one.
+std::string describe(const Frames& frames, int first, bool isCrash) {
+  std::string text;
+  std::string sinceEngine;
+  for (int i = first; i < frames.count; ++i) {
+    const bool isExact = isCrash && i == first;
+    if (isEngine(frames.addresses[i]) && !isExact) {
+      text += std::exchange(sinceEngine, {});
+    } else {
+      // A return address belongs to the line after the call.
+      sinceEngine += describeFrame(std::bit_cast<std::uintptr_t>(frames.addresses[i]) - (isExact ? 0 : 1));
+    }
   }
-  return text;
+  // Below the engine's last frame there is only the start of a task's thread.
+  return text.empty() && isCrash ? sinceEngine : text;
 }
 
 }  // namespace

@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-/// Each of these gives the frames down to the engine's own, one to a line, with a line feed before each.
+/// Each of these gives the frames of the user's code, one to a line, with a line feed before each.
 
 /// The stack at which the exception now being handled was thrown, if a task threw it.
 std::string stackOfCurrentException();

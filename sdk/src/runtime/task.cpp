@@ -1,13 +1,17 @@
 #include "runtime/task.h"
 
+#include <millrace/limits.h>
+
 #include <algorithm>
 #include <boost/core/demangle.hpp>
 #include <iostream>
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "control/failure.h"
 #include "runtime/stack.h"
 #include "topology/declarations.h"
+#include "topology/guarantee.h"
 #include "topology/planner.h"
 
 namespace millrace {
@@ -29,7 +33,21 @@ std::string describeCurrentException() {
   }
 }
 
+pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
+  const Layout& layout = environment.layout();
+  for (const pb::TaskSnapshot& snapshot : environment.setup.briefing.restore().tasks()) {
+    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == layout.unit(layout.unitOf(task)).name()) return snapshot;
+  }
+  return {};
+}
+
 }  // namespace
+
+ChainCommons::ChainCommons(Environment& shared)
+    : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled), trail(shared.trail) {
+  // The receiver needs its turn to earn the credit.
+  outbox.onWaiting([this](bool isWaiting) { trail.show(isWaiting ? nullptr : current.load(std::memory_order_relaxed)); });
+}
 
 Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
     : chain_(chain),
@@ -38,12 +56,17 @@ Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
       id_(id),
       plan_(layout_.unit(layout_.unitOf(id))),
       config_(configOf(layout_.plan(), plan_)),
+      restored_(findSnapshot(environment_, id)),
       openSenders_(senders) {
   activity_.unit = plan_.name();
   activity_.task = layout_.taskName(id);
   for (const pb::StreamPlan& stream : plan_.streams()) {
     streams_.emplace_back(describeStream(plan_, stream));
     if (stream.name() == kDefaultStream) defaultStream_ = &streams_.back();
+    if (environment_.setup.crashTestQuotas) streams_.back().makeRepeatable(activity_.effects);
+  }
+  for (const pb::Poison& poison : environment_.setup.briefing.poison()) {
+    if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison.error());
   }
   for (const EdgeId edgeId : layout_.edgesInto(layout_.unitOf(id))) {
     const pb::EdgePlan& edge = layout_.edge(edgeId);
@@ -76,9 +99,9 @@ void Task::construct() {
   call("its constructor", [&] { unit_ = definition->data().make(); });
   call("its declarations", [&] {
     const Declarations declarations(*unit_);
-    const auto& keyedStates = declarations.state.keyedStates();
-    if (keyedStates.empty() == plan_.has_keyed_state()) fail("it declared other keyed state than it did at submit");
-    for (const StateDeclarer::Keyed& keyed : keyedStates) reader_.addTable(*keyed.table);
+    state_.emplace(declarations.state, id_, storesState(layout_.plan()));
+    if (state_->tables().empty() == plan_.has_keyed_state()) fail("it declared other keyed state than it did at submit");
+    for (detail::KeyedTable* table : state_->tables()) reader_.addTable(*table);
     input_ = dynamic_cast<IInput*>(unit_.get());
     output_ = dynamic_cast<IOutput*>(unit_.get());
     transactional_ = dynamic_cast<ITransactionalOutput*>(unit_.get());
@@ -86,21 +109,49 @@ void Task::construct() {
   });
 }
 
-std::string Task::discover() {
-  std::string result;
-  call("discover", [&] { result = input_->discover(config_); });
+std::optional<std::string> Task::discover() {
+  const pb::Briefing& briefing = environment_.setup.briefing;
+  std::optional<std::string> result;
+  if (!isInput() || taskIndex() != 0) return result;
+  if (briefing.discover()) call("discover", [&] { result = input_->discover(config_); });
+  for (const pb::Discovery& earlier : briefing.recheck()) {
+    if (earlier.unit() == plan_.name()) call("checkUnchanged", [&] { input_->checkUnchanged(config_, earlier.result()); });
+  }
   return result;
 }
 
-void Task::start() {
-  for (OutStream& stream : streams_) stream.open();
-  call("start", [&] {
-    unit_->start(config_, *this);
-    started_ = true;
-  });
+void Task::restore() {
+  ended_ = restored_.ended();
+  sendingIsOver_ = restored_.sending_is_over();
+  activity_.effects = {restored_.effects_count(), restored_.effects_sum()};
+  // The end is passed on again, since the tasks downstream have forgotten it.
+  chain_.unsettled |= sendingIsOver_;
+  try {
+    const auto load = [&](const pb::Piece& piece) { return environment_.checkpointer.load(piece); };
+    const bool isClosed = ended_ && transactional_ == nullptr;
+    if (!isClosed && storesState(layout_.plan())) state_->restore(restored_, load, !ended_);
+  } catch (const std::exception& error) {
+    environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", taskName(),
+                                                                   environment_.setup.briefing.restore().id(), error.what())));
+  }
 }
 
-bool Task::produce() {
+void Task::start() {
+  if (isRestored() && !environment_.isCancelled()) restore();
+  // It was closed before the checkpoint, and has nothing to commit.
+  if (ended_ && transactional_ == nullptr) return shutDown();
+  for (OutStream& stream : streams_) stream.open();
+  if (sendingIsOver_) closeStreams("after emitEnd");
+  call("start", [&] {
+    unit_->start(config_, *this);
+    activity_.started = true;
+  });
+  if (transactional_ == nullptr || attempt() == 1) return;
+  for (const std::string& handle : restored_.handles()) call("commit", [&] { transactional_->commit(handle); });
+  call("abort", [&] { transactional_->abort(); });
+}
+
+bool Task::produce(std::uint64_t limit) {
   const std::uint64_t atFirst = emitted();
   std::uint64_t latest = atFirst;
   call("nextTuple", [&] {
@@ -110,20 +161,36 @@ bool Task::produce() {
       input_->nextTuple();
       otherCallbacks_.add(1);
       latest = emitted();
-    } while (latest != before && !chain_.unsettled && !chain_.inbox.hasNewOrders());
+    } while (latest != before && latest < limit && !chain_.unsettled && !chain_.inbox.hasNewOrders());
   });
   return latest != atFirst;
 }
 
 void Task::executeBatch(std::string_view records) {
-  call("execute", [&] {
-    reader_.read(records, [this, &output = *output_, &environment = environment_](const Tuple& tuple) {
-      activity_.tuple = &tuple;
-      executed_.add(1);
-      output.execute(tuple);
+  const auto executeEach = [&](auto execute) {
+    reader_.read(records, [execute, &environment = environment_](const Tuple& tuple) {
+      execute(tuple);
       return !environment.isCancelled();
     });
+  };
+  call("execute", [&] {
+    if (isScreening()) return executeEach([this](const Tuple& tuple) { executeScreened(tuple); });
+    executeEach([this](const Tuple& tuple) { executeNow(tuple); });
   });
+}
+
+void Task::executeScreened(const Tuple& tuple) {
+  if (const auto poison = poison_.empty() ? poison_.end() : poison_.find(digestOf(tuple)); poison != poison_.end()) {
+    Map fields;
+    for (std::size_t field = 0; field < tuple.size(); ++field) fields.emplace(tuple.fields()[field], tuple.getValue(field));
+    activity_.tuple = nullptr;
+    return stream(kDeadLetters).emit(unitName(), tuple.sourceUnit(), Value(std::move(fields)), poison->second);
+  }
+  const Activity* const caller = chain_.trail.shown();
+  activity_.tuple = &tuple;
+  chain_.trail.show(&activity_);
+  executeNow(tuple);
+  chain_.trail.show(caller);
 }
 
 void Task::onSenderEnded() {
@@ -156,14 +223,33 @@ void Task::settle() {
     chain_.outbox.sendEnd(id_);
     for (Task* consumer : fusedConsumers_) consumer->onSenderEnded();
   }
+  // A restart leaves a task that has ended alone, so whatever its `close` does must be done before the next checkpoint.
+  if (ended_ && transactional_ == nullptr) shutDown();
 }
 
 void Task::prepare(std::uint64_t checkpoint) {
   if (transactional_ == nullptr) return;
   call("prepare", [&] {
     std::string handle = transactional_->prepare(checkpoint);
+    if (handle.size() > limits::kHandleBytes) fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
     if (!handle.empty()) prepared_.push_back({checkpoint, std::move(handle)});
   });
+}
+
+TaskCapture Task::capture() {
+  TaskCapture capture{id_, {}, {}};
+  pb::TaskSnapshot& snapshot = capture.snapshot;
+  snapshot.set_unit(unitName());
+  snapshot.set_index(layout_.indexOf(id_));
+  snapshot.set_ended(ended_);
+  snapshot.set_sending_is_over(sendingIsOver_);
+  snapshot.set_emitted(emitted());
+  snapshot.set_executed(executed());
+  snapshot.set_effects_count(activity_.effects.count);
+  snapshot.set_effects_sum(activity_.effects.sum);
+  for (const Prepared& prepared : prepared_) snapshot.add_handles(prepared.handle);
+  if (state_ && storesState(layout_.plan())) call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
+  return capture;
 }
 
 void Task::commitUpTo(std::uint64_t checkpoint) {
@@ -177,9 +263,11 @@ void Task::complete() {
 }
 
 void Task::shutDown() {
+  if (!unit_) return;
   closeStreams("from close");
-  if (started_) callEvenIfCancelled("close", [&] { unit_->close(); });
+  if (activity_.started) callEvenIfCancelled("close", [&] { unit_->close(); });
   callEvenIfCancelled("its destructor", [&] {
+    state_.reset();
     unit_.reset();
     finishLine();
   });
@@ -194,14 +282,13 @@ void Task::closeStreams(const char* when) {
 }
 
 void Task::reportException() {
+  chain_.trail.show(nullptr);
   const std::string stack = stackOfCurrentException();
-  pb::Failure failure;
-  failure.set_message(activity_.describeFault("threw", describeCurrentException(), stack));
-  environment_.fail(std::move(failure));
+  environment_.fail(activity_.describeFault("threw", describeCurrentException(), stack));
 }
 
 std::uint64_t Task::emitted() const {
-  std::uint64_t total = 0;
+  std::uint64_t total = restored_.emitted();
   for (const OutStream& stream : streams_) total += stream.emitted();
   return total;
 }

@@ -4,7 +4,9 @@
 #include <millrace/unit.h>
 
 #include <deque>
+#include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,18 +16,19 @@
 #include "runtime/inbox.h"
 #include "runtime/out_stream.h"
 #include "runtime/outbox.h"
+#include "state/checkpointer.h"
 
 namespace millrace {
 
 /// What the tasks of one chain share.
 struct ChainCommons {
-  explicit ChainCommons(Environment& shared)
-      : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled) {}
+  explicit ChainCommons(Environment& shared);
 
   Environment& environment;
   Inbox inbox;
   Outbox outbox;
   CurrentActivity current{nullptr};
+  Trail::Walker trail;
   /// Some task's `settle` has work to do.
   bool unsettled = false;
 };
@@ -41,17 +44,21 @@ class Task final : public TaskContext, public StreamChannel {
   void wire(std::deque<Task>& chainTasks);
 
   void construct();
-  std::string discover();
+  /// Runs `discover` or `checkUnchanged` if the briefing asks for it, and returns the result of the first.
+  std::optional<std::string> discover();
+  /// Restores the task if there is a checkpoint, and starts it.
   void start();
 
-  /// Calls `nextTuple` until it emits nothing, or the chain has something else to do. Returns whether it ever emitted.
-  bool produce();
+  /// Calls `nextTuple` until it emits nothing, `emitted()` reaches `limit`, or the chain has something else to do.
+  /// Returns whether it ever emitted.
+  bool produce(std::uint64_t limit);
   void executeBatch(std::string_view records);
   void executeFused(const Tuple& tuple) {
     call("execute", [&] {
-      activity_.tuple = &tuple;
-      executed_.add(1);
-      output_->execute(tuple);
+      if (isScreening()) [[unlikely]] {
+        return executeScreened(tuple);
+      }
+      executeNow(tuple);
     });
   }
 
@@ -62,9 +69,10 @@ class Task final : public TaskContext, public StreamChannel {
   void settle();
 
   void prepare(std::uint64_t checkpoint);
+  TaskCapture capture();
   void commitUpTo(std::uint64_t checkpoint);
   void complete();
-  /// Calls `close` and destroys the unit.
+  /// Calls `close` and destroys the unit, unless that has happened.
   void shutDown();
 
   bool isInput() const { return plan_.is_input(); }
@@ -73,7 +81,7 @@ class Task final : public TaskContext, public StreamChannel {
   // For any thread.
   TaskId id() const { return id_; }
   std::uint64_t emitted() const;
-  std::uint64_t executed() const { return executed_.get(); }
+  std::uint64_t executed() const { return restored_.executed() + executed_.get(); }
   /// Grows as long as callbacks return.
   std::uint64_t callbacks() const { return executed() + otherCallbacks_.get(); }
 
@@ -81,8 +89,9 @@ class Task final : public TaskContext, public StreamChannel {
   const std::string& taskName() const override { return activity_.task; }
   int taskIndex() const override { return static_cast<int>(layout_.indexOf(id_)); }
   int taskCount() const override { return static_cast<int>(plan_.tasks()); }
-  const std::string& runId() const override { return environment_.setup.id.run_id(); }
+  const std::string& runId() const override { return environment_.setup.briefing.lineage(); }
   std::uint32_t attempt() const override { return environment_.setup.id.attempt(); }
+  bool isRestored() const override { return !restored_.unit().empty(); }
   const std::string& discovered() const override { return environment_.discoveries[layout_.unitOf(id_)]; }
   std::string resourcePath(std::string_view name) const override;
   bool sleepFor(std::chrono::nanoseconds duration) override;
@@ -115,6 +124,14 @@ class Task final : public TaskContext, public StreamChannel {
     activity_.tuple = nullptr;
     chain_.current.store(caller, std::memory_order_relaxed);
   }
+  [[gnu::always_inline]] void executeNow(const Tuple& tuple) {
+    activity_.tuple = &tuple;
+    executed_.add(1);
+    output_->execute(tuple);
+  }
+  bool isScreening() const { return !poison_.empty() || environment_.trail.isOn(); }
+  void executeScreened(const Tuple& tuple);
+  void restore();
   void reportException();
   void closeStreams(const char* when);
   void finishLine();
@@ -125,6 +142,10 @@ class Task final : public TaskContext, public StreamChannel {
   const TaskId id_;
   const pb::UnitPlan& plan_;
   const Config config_;
+  /// Empty in an attempt that starts from nothing.
+  const pb::TaskSnapshot restored_;
+  /// Errors by tuple digest.
+  std::map<std::string, std::string> poison_;
   Activity activity_;
 
   BatchReader reader_;
@@ -132,13 +153,13 @@ class Task final : public TaskContext, public StreamChannel {
   std::vector<Task*> fusedConsumers_;
 
   std::unique_ptr<IUnit> unit_;
+  std::optional<TaskState> state_;
   IInput* input_ = nullptr;
   IOutput* output_ = nullptr;
   ITransactionalOutput* transactional_ = nullptr;
   std::deque<Prepared> prepared_;
 
   std::size_t openSenders_;
-  bool started_ = false;
   /// `emitEnd` was called, or an input was cut short.
   bool sendingIsOver_ = false;
   bool endSent_ = false;

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
 #include <new>
 
 #include "base/fail.h"
@@ -13,6 +12,7 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::size_t kFirstCapacity = 128;
+constexpr std::size_t kLargestCapacity = std::size_t{1} << 32;
 
 // What a table that has no memory yet looks up in, so that `obtain` needs no check of its own.
 constinit const Slot kNoSlots{};
@@ -28,16 +28,17 @@ char* allocateZeroed(std::size_t bytes) {
   return static_cast<char*>(memory);
 }
 
-std::string_view keyOf(const Slot& slot) {
-  if ((slot.flags & Slot::kLongKey) != 0) return {std::bit_cast<const char*>(slot.low), slot.high};
-  return {reinterpret_cast<const char*>(&slot) + CurrentKey::kInlineBytes - slot.inlineSize, slot.inlineSize};
-}
-
 void freeKey(const Slot& slot) {
-  if ((slot.flags & Slot::kLongKey) != 0) delete[] keyOf(slot).data();
+  if (slot.has(Slot::kLongKey)) delete[] slot.key().data();
 }
 
-bool isLive(const Slot& slot) { return (slot.flags & Slot::kLive) != 0; }
+bool holds(const Slot& slot, const CurrentKey& key) {
+  if (slot.hash != key.hash) return false;
+  return slot.has(Slot::kLongKey) ? slot.key() == key.bytes : slot.low == key.low && slot.high == key.high;
+}
+
+/// An erased key is kept until a checkpoint has recorded that its stored value is gone.
+bool isNeeded(const Slot& slot) { return slot.has(Slot::kLive) || slot.storedIn != 0; }
 
 }  // namespace
 
@@ -46,7 +47,7 @@ KeyedTable::KeyedTable(const ValueOps& ops) : slots_(noSlots()), key_(&kNoKey), 
 KeyedTable::~KeyedTable() {
   if (slots_ == noSlots()) return;
   for (std::size_t index = 0; index <= mask_; ++index) {
-    eraseValue(slotAt(index));
+    if (ops_.destroy != nullptr) eraseValue(slotAt(index));
     freeKey(slotAt(index));
   }
   ::munmap(slots_, (mask_ + 1) * ops_.stride);
@@ -58,105 +59,126 @@ void KeyedTable::bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> k
 }
 
 const CurrentKey& KeyedTable::currentKey() const {
-  if (key_ == &kNoKey)
-    fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
+  if (key_ == &kNoKey) fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
   if (key_->bytes.empty()) fail("keyed state has a current key only within execute; elsewhere, use forEach");
   return *key_;
 }
 
-Slot& KeyedTable::probe(const CurrentKey& key) const {
-  for (std::size_t index = key.hash & mask_;; index = (index + 1) & mask_) {
-    Slot& slot = slotAt(index);
-    if (slot.flags == 0 || (slot.hash == key.hash && keyOf(slot) == key.bytes)) return slot;
-  }
+std::size_t KeyedTable::probe(const CurrentKey& key, std::size_t from) const {
+  while (slotAt(from).flags != 0 && !holds(slotAt(from), key)) from = (from + 1) & mask_;
+  return from;
 }
 
-Slot& KeyedTable::claim(const CurrentKey& key) {
-  Slot* slot = &probe(key);
-  if (slot->flags != 0) return *slot;
-  if (iterations_ > 0) fail("a key cannot be added to keyed state from within its forEach or updateEach");
-  if (2 * (used_ + 1) > mask_ + 1) {
-    // Sized by the live keys alone, so that a table of mostly erased slots shrinks.
-    rehash(std::max(kFirstCapacity, std::bit_ceil(3 * live_)));
-    slot = &probe(key);
+std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
+  std::size_t index = probe(key, from);
+  if (slotAt(index).flags == 0) {
+    if (iterations_ > 0) fail("a key cannot be added to keyed state from within its forEach or updateEach");
+    if (2 * (used_ + 1) > mask_ + 1) {
+      const auto erased = std::ranges::count_if(used_ == live_ ? std::span<std::uint32_t>() : changed_, [&](std::uint32_t at) {
+        return !slotAt(at).has(Slot::kLive) && isNeeded(slotAt(at));
+      });
+      // Sized by the keys that stay, so that a table of mostly erased slots shrinks.
+      rehash((live_ + static_cast<std::size_t>(erased)) * 3 / 2);
+      index = probe(key, homeOf(key.hash));
+    }
+    if (key.bytes.size() <= CurrentKey::kInlineBytes) {
+      slotAt(index) = {key.low, key.high, key.hash, Slot::kUsed, static_cast<std::uint8_t>(key.bytes.size()), 0};
+    } else {
+      char* copy = new char[key.bytes.size()];
+      std::ranges::copy(key.bytes, copy);
+      slotAt(index) = {std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0, 0};
+    }
+    ++used_;
   }
-  if (key.bytes.size() <= CurrentKey::kInlineBytes) {
-    *slot = {key.low, key.high, key.hash, Slot::kUsed, static_cast<std::uint8_t>(key.bytes.size())};
-  } else {
-    char* copy = new char[key.bytes.size()];
-    std::ranges::copy(key.bytes, copy);
-    *slot = {std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0};
-  }
-  ++used_;
-  return *slot;
-}
-
-void* KeyedTable::obtainSlowly() {
-  Slot& slot = claim(currentKey());
-  if (!isLive(slot)) {
+  Slot& slot = slotAt(index);
+  if (!slot.has(Slot::kLive)) {
     ops_.construct(valueOf(slot));
     slot.flags |= Slot::kLive;
     ++live_;
   }
-  return valueOf(slot);
+  return index;
+}
+
+void KeyedTable::markChanged(std::size_t index) {
+  Slot& slot = slotAt(index);
+  if (slot.has(Slot::kChanged)) return;
+  if (tracksChanges_) changed_.push_back(static_cast<std::uint32_t>(index));
+  slot.flags |= Slot::kChanged;
+}
+
+void* KeyedTable::obtainSlowly(std::size_t from) {
+  const std::size_t index = claim(currentKey(), from);
+  markChanged(index);
+  return valueOf(slotAt(index));
 }
 
 const void* KeyedTable::find() const {
-  Slot& slot = probe(currentKey());
-  return isLive(slot) ? valueOf(slot) : nullptr;
+  Slot& slot = slotAt(probe(currentKey(), homeOf(key_->hash)));
+  return slot.has(Slot::kLive) ? valueOf(slot) : nullptr;
 }
 
-void KeyedTable::erase() { eraseValue(probe(currentKey())); }
+void KeyedTable::erase() {
+  const std::size_t index = probe(currentKey(), homeOf(key_->hash));
+  if (!slotAt(index).has(Slot::kLive)) return;
+  markChanged(index);
+  eraseValue(slotAt(index));
+}
 
 void KeyedTable::eraseValue(Slot& slot) {
-  if (!isLive(slot)) return;
+  if (!slot.has(Slot::kLive)) return;
   if (ops_.destroy != nullptr) ops_.destroy(valueOf(slot));
   slot.flags &= ~Slot::kLive;
   --live_;
 }
 
-void KeyedTable::rehash(std::size_t capacity) {
+void KeyedTable::rehash(std::size_t keys) {
+  const std::size_t capacity = std::max(kFirstCapacity, std::bit_ceil(2 * keys));
+  if (capacity > kLargestCapacity) fail("one task's keyed state is limited to {} keys; add tasks", kLargestCapacity / 2);
   char* const old = std::exchange(slots_, allocateZeroed(capacity * ops_.stride));
   const std::size_t oldCapacity = std::exchange(mask_, capacity - 1) + 1;
-  used_ = live_;
+  used_ = 0;
+  changed_.clear();
+  ++rehashes_;
   if (old == noSlots()) return;
   for (std::size_t from = 0; from < oldCapacity; ++from) {
     Slot& slot = *reinterpret_cast<Slot*>(old + from * ops_.stride);
-    if (!isLive(slot)) {
+    if (!isNeeded(slot)) {
       freeKey(slot);
       continue;
     }
-    std::size_t to = slot.hash & mask_;
+    std::size_t to = homeOf(slot.hash);
     while (slotAt(to).flags != 0) to = (to + 1) & mask_;
     slotAt(to) = slot;
-    if (ops_.moveAndDestroy != nullptr) {
-      ops_.moveAndDestroy(valueOf(slot), valueOf(slotAt(to)));
-    } else {
+    ++used_;
+    if (tracksChanges_ && slot.has(Slot::kChanged)) changed_.push_back(static_cast<std::uint32_t>(to));
+    if (ops_.moveAndDestroy == nullptr) {
       copyBytes(static_cast<char*>(valueOf(slotAt(to))), static_cast<char*>(valueOf(slot)), ops_.stride - ops_.offset);
+    } else if (slot.has(Slot::kLive)) {
+      ops_.moveAndDestroy(valueOf(slot), valueOf(slotAt(to)));
     }
   }
   ::munmap(old, oldCapacity * ops_.stride);
 }
 
-void KeyedTable::visitLive(const std::function<void(const Tuple& key, Slot& slot)>& visit) const {
+void KeyedTable::visitLive(const std::function<void(const Tuple& key, std::size_t index)>& visit) const {
   ++iterations_;
   const std::unique_ptr<int, void (*)(int*)> leave(&iterations_, [](int* count) { --*count; });
   std::vector<ValueView> key;
   for (std::size_t index = 0; index <= mask_; ++index) {
-    Slot& slot = slotAt(index);
-    if (!isLive(slot)) continue;
-    unpackAll(keyOf(slot), key);
-    visit(Tuple(*keyInfo_, key), slot);
+    if (!slotAt(index).has(Slot::kLive)) continue;
+    unpackAll(slotAt(index).key(), key);
+    visit(Tuple(*keyInfo_, key), index);
   }
 }
 
 void KeyedTable::forEach(const std::function<void(const Tuple& key, const void* value)>& visit) const {
-  visitLive([&](const Tuple& key, Slot& slot) { visit(key, valueOf(slot)); });
+  visitLive([&](const Tuple& key, std::size_t index) { visit(key, valueOf(slotAt(index))); });
 }
 
 void KeyedTable::updateEach(const Visitor& visit) {
-  visitLive([&](const Tuple& key, Slot& slot) {
-    if (!visit(key, valueOf(slot))) eraseValue(slot);
+  visitLive([&](const Tuple& key, std::size_t index) {
+    markChanged(index);
+    if (!visit(key, valueOf(slotAt(index)))) eraseValue(slotAt(index));
   });
 }
 

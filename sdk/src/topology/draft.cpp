@@ -53,9 +53,10 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
     const Declarations declarations(*instance);
     unit.streams = declarations.fields.declarations();
     unit.wires = declarations.wires;
-    unit.hasKeyedState = !declarations.state.keyedStates().empty();
+    unit.state = declarations.state;
+    unit.hasKeyedState = std::ranges::count(unit.state.entries(), StateDeclarer::Kind::Keyed, &StateDeclarer::Entry::kind) > 0;
     checkStreams(unit);
-    checkState(name, definition.isInput, declarations.state);
+    checkState(unit);
   } catch (const std::exception& error) {
     complain("unit '{}': {}", name, error.what());
     unit.hasMistake = true;
@@ -67,6 +68,7 @@ void Draft::checkStreams(const Unit& unit) {
   for (const auto& [stream, fields, keys] : unit.streams) {
     const std::string where = fmt::format("stream '{}' of unit '{}'", stream, unit.definition->name);
     if (!streams.insert(stream).second) complain("{} is declared twice", where);
+    if (stream == kDeadLetters) complain("{} has a name that the engine keeps for itself", where);
     if (!isGoodName(stream)) complain("{} needs a name of 1 to {} printable bytes", where, limits::kNameBytes);
     if (fields.empty() || fields.size() > limits::kFieldsPerStream) {
       complain("{} has {} fields; the limit is 1 to {}", where, fields.size(), limits::kFieldsPerStream);
@@ -83,13 +85,21 @@ void Draft::checkStreams(const Unit& unit) {
   }
 }
 
-void Draft::checkState(const std::string& unit, bool isInput, const StateDeclarer& state) {
-  if (isInput && !state.keyedStates().empty())
-    complain("input '{}' declares keyed state, but it receives no keys", unit);
+void Draft::checkState(const Unit& unit) {
+  const std::string& name = unit.definition->name;
+  if (unit.definition->isInput && unit.hasKeyedState) complain("input '{}' declares keyed state, but it receives no keys", name);
   std::set<std::string> names;
-  for (const StateDeclarer::Keyed& keyed : state.keyedStates()) {
-    if (!names.insert(keyed.name).second) complain("unit '{}' declares the state '{}' twice", unit, keyed.name);
+  std::set<std::pair<void*, std::string>> members;
+  for (const StateDeclarer::Entry& entry : unit.state.entries()) {
+    if (!names.insert(entry.name).second) complain("unit '{}' declares the state '{}' twice", name, entry.name);
+    if (!members.emplace(entry.target, entry.form).second) complain("unit '{}' declares the member of '{}' under two names", name, entry.name);
   }
+}
+
+void Draft::offerDeadLetters(std::size_t unit) {
+  std::vector<FieldsDeclarer::Declaration>& streams = units_[unit].streams;
+  if (units_[unit].definition->isInput || std::ranges::count(streams, kDeadLetters, &FieldsDeclarer::Declaration::stream) > 0) return;
+  streams.push_back({std::string(kDeadLetters), {"unit", "source", "tuple", "error"}, {}});
 }
 
 std::optional<std::size_t> Draft::findUnit(std::size_t asker, const std::string& name) {
@@ -118,6 +128,7 @@ std::optional<std::size_t> Draft::findClass(std::size_t asker, const std::type_i
 }
 
 void Draft::addEdge(std::size_t from, std::size_t to, const UnitDefinition::Subscription& subscription) {
+  if (subscription.stream == kDeadLetters) offerDeadLetters(from);
   const std::vector<FieldsDeclarer::Declaration>& streams = units_[from].streams;
   const auto stream = std::ranges::find(streams, subscription.stream, &FieldsDeclarer::Declaration::stream);
   if (units_[to].definition->isInput) complain("'{}' is an input, so '{}' cannot feed it", nameOf(to), nameOf(from));

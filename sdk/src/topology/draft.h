@@ -22,6 +22,8 @@ class Draft {
     Config options;
     std::vector<FieldsDeclarer::Declaration> streams;
     std::vector<Declarations::Wire> wires;
+    /// Its pointers are dead.
+    StateDeclarer state;
     bool hasKeyedState = false;
     /// A mistake already reported may hide this unit's streams or edges, so their absence is no news.
     bool hasMistake = false;
@@ -52,9 +54,10 @@ class Draft {
 
   void addUnit(const UnitDefinition::Data& definition, Purpose purpose);
   void checkStreams(const Unit& unit);
-  void checkState(const std::string& unit, bool isInput, const StateDeclarer& state);
+  void checkState(const Unit& unit);
   std::optional<std::size_t> findUnit(std::size_t asker, const std::string& name);
   std::optional<std::size_t> findClass(std::size_t asker, const std::type_info& unitClass);
+  void offerDeadLetters(std::size_t unit);
   void addEdge(std::size_t from, std::size_t to, const UnitDefinition::Subscription& subscription);
   void checkConnections();
   void sort();

@@ -1,6 +1,7 @@
 #include "topology/layout.h"
 
 #include <fmt/core.h>
+#include <millrace/fields_declarer.h>
 #include <millrace/limits.h>
 
 #include <algorithm>
@@ -68,6 +69,20 @@ std::vector<std::string> checkLimits(const pb::Plan& plan) {
         fmt::format("its edges join {} pairs of tasks; the limit is {}", channels, limits::kChannelsPerTopology));
   }
   return problems;
+}
+
+bool hasDeadLetters(const pb::UnitPlan& unit) {
+  return std::ranges::count(unit.streams(), kDeadLetters, &pb::StreamPlan::name) > 0;
+}
+
+std::optional<UnitId> Layout::unitNamed(const std::string& name) const {
+  const auto found = std::ranges::find(plan_.units(), name, &pb::UnitPlan::name);
+  return found == plan_.units().end() ? std::nullopt : std::optional<UnitId>(found - plan_.units().begin());
+}
+
+bool Layout::hasDeadLetters(const std::string& unit) const {
+  const std::optional<UnitId> id = unitNamed(unit);
+  return id && millrace::hasDeadLetters(this->unit(*id));
 }
 
 Layout::Layout(pb::Plan plan) : plan_(std::move(plan)), edgesInto_(unitCount()), edgesFrom_(unitCount()) {

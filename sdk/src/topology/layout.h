@@ -21,6 +21,8 @@ std::optional<std::string> checkTopologyName(const std::string& name);
 /// Every limit that `plan` passes, and every index in it that points nowhere.
 std::vector<std::string> checkLimits(const pb::Plan& plan);
 
+bool hasDeadLetters(const pb::UnitPlan& unit);
+
 /// The tasks and chains of a plan that passed `checkLimits`. Every process derives the same from the same plan.
 class Layout {
  public:
@@ -35,6 +37,9 @@ class Layout {
   }
   const std::vector<EdgeId>& edgesInto(UnitId unit) const { return edgesInto_[unit]; }
   const std::vector<EdgeId>& edgesFrom(UnitId unit) const { return edgesFrom_[unit]; }
+
+  std::optional<UnitId> unitNamed(const std::string& name) const;
+  bool hasDeadLetters(const std::string& unit) const;
 
   TaskId taskCount() const { return static_cast<TaskId>(unitOfTask_.size()); }
   TaskId taskId(UnitId unit, std::uint32_t index) const { return firstTask_[unit] + index; }

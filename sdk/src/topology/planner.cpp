@@ -5,19 +5,12 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "topology/draft.h"
+#include "topology/guarantee.h"
 #include "topology/layout.h"
 #include "topology/settings.h"
 
 namespace millrace {
 namespace {
-
-void store(const Config& config, google::protobuf::RepeatedPtrField<pb::Setting>& settings) {
-  for (const auto& [key, value] : config.entries()) {
-    pb::Setting& setting = *settings.Add();
-    setting.set_key(key);
-    setting.set_value(value);
-  }
-}
 
 void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_name(unit.definition->name);
@@ -25,7 +18,16 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_tasks(static_cast<std::uint32_t>(unit.definition->tasks));
   plan.set_no_chain(!unit.definition->chained);
   plan.set_has_keyed_state(unit.hasKeyedState);
-  store(unit.options, *plan.mutable_config());
+  plan.set_declares_state(unit.state.isDeclared());
+  plan.set_can_replay(plan.is_input() && unit.state.isDeclared() && unit.state.canReplay());
+  plan.set_is_bounded(unit.state.isBounded());
+  for (const StateDeclarer::Entry& entry : unit.state.entries()) {
+    pb::StatePlan& state = *plan.add_states();
+    state.set_name(entry.name);
+    state.set_kind(static_cast<pb::StatePlan::Kind>(entry.kind));
+    state.set_type(entry.form);
+  }
+  storeConfig(unit.options, *plan.mutable_config());
   for (const FieldsDeclarer::Declaration& declared : unit.streams) {
     pb::StreamPlan& stream = *plan.add_streams();
     stream.set_name(declared.stream);
@@ -51,12 +53,15 @@ pb::Plan describeGraph(const Draft& draft) {
   return plan;
 }
 
-/// One line for each fact that a worker's graph must share with the submitted one.
-std::vector<std::string> shapeOf(const pb::Plan& plan) {
+std::vector<std::string> shapeOf(const pb::Plan& plan, bool countTasks) {
   std::vector<std::string> facts;
   for (const pb::UnitPlan& unit : plan.units()) {
     facts.push_back(fmt::format("{} '{}'{}", unit.is_input() ? "input" : "output", unit.name(),
-                                unit.has_keyed_state() ? " with keyed state" : ""));
+                                countTasks ? " with " + counted(unit.tasks(), "task") : ""));
+    for (const pb::StatePlan& state : unit.states()) {
+      facts.push_back(fmt::format("{}state '{}' of type {} in '{}'", state.kind() == pb::StatePlan::KEYED ? "keyed " : "",
+                                  state.name(), state.type(), unit.name()));
+    }
     for (const pb::StreamPlan& stream : unit.streams()) {
       facts.push_back(fmt::format("stream '{}' ({}) of '{}'", stream.name(), join(stream.fields()), unit.name()));
     }
@@ -94,27 +99,43 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   plan.set_slaves(static_cast<std::uint32_t>(slaves));
   Config config = builder.config();
   for (const auto& [key, value] : overrides.config.entries()) config.put(key, value);
-  store(config, *plan.mutable_config());
+  storeConfig(config, *plan.mutable_config());
   refuse(name, checkLimits(plan));
   refuse(name, settings::check(plan));
+  plan.set_state_dir(overrides.stateDir);
+  refuse(name, decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
   return plan;
 }
 
 void checkSameGraph(const TopologyBuilder& builder, const pb::Plan& submitted) {
   const Draft draft(builder, Draft::Purpose::Compare);
   refuse(submitted.name(), draft.problems());
-  const std::vector<std::string> here = shapeOf(describeGraph(draft));
-  const std::vector<std::string> there = shapeOf(submitted);
-  std::vector<std::string> differences;
-  for (const std::string& fact : there) {
-    if (!std::ranges::binary_search(here, fact)) differences.push_back("only the submitter has the " + fact);
-  }
-  for (const std::string& fact : here) {
-    if (!std::ranges::binary_search(there, fact)) differences.push_back("only the worker has the " + fact);
-  }
+  const std::string differences = compareGraphs(submitted, "the submitter", describeGraph(draft), "the worker", false);
   if (differences.empty()) return;
-  fail("main built another graph in the worker than in the submitter; it may depend only on its arguments:\n  - {}",
-       join(differences, "\n  - "));
+  fail("main built another graph in the worker than in the submitter; it may depend only on its arguments:{}", differences);
+}
+
+std::string compareGraphs(const pb::Plan& first, std::string_view firstName, const pb::Plan& second,
+                          std::string_view secondName, bool countTasks) {
+  std::string differences;
+  const auto addMissing = [&](const pb::Plan& from, std::string_view name, const pb::Plan& other) {
+    const std::vector<std::string> others = shapeOf(other, countTasks);
+    for (const std::string& fact : shapeOf(from, countTasks)) {
+      if (!std::ranges::binary_search(others, fact)) differences += fmt::format("\n  - only {} has the {}", name, fact);
+    }
+  };
+  addMissing(first, firstName, second);
+  addMissing(second, secondName, first);
+  return differences;
+}
+
+void storeConfig(const Config& config, google::protobuf::RepeatedPtrField<pb::Setting>& settings) {
+  settings.Clear();
+  for (const auto& [key, value] : config.entries()) {
+    pb::Setting& setting = *settings.Add();
+    setting.set_key(key);
+    setting.set_value(value);
+  }
 }
 
 Config configOf(const pb::Plan& plan, const pb::UnitPlan& unit) {

@@ -11,7 +11,7 @@
 namespace millrace::settings {
 namespace {
 
-constexpr std::array kAll{kQueueBytes};
+constexpr std::array kAll{kQueueBytes, kCheckpointMillis, kRetries, kMaxRestarts};
 
 void checkSetting(const Config& config, const std::string& key) {
   const auto* const known = std::ranges::find(kAll, key, &Number::key);
@@ -34,8 +34,9 @@ std::int64_t Number::in(const Config& config) const {
 
 std::vector<std::string> check(const pb::Plan& plan) {
   std::set<std::string> problems;
-  for (const pb::UnitPlan& unit : plan.units()) {
-    const Config config = configOf(plan, unit);
+  std::vector<Config> configs{configOf(plan, {})};
+  for (const pb::UnitPlan& unit : plan.units()) configs.push_back(configOf(plan, unit));
+  for (const Config& config : configs) {
     for (const auto& [key, value] : config.entries()) {
       try {
         if (key.starts_with("millrace.")) checkSetting(config, key);

@@ -25,6 +25,13 @@ struct Number {
 /// The most credit that floats among the channels into one task.
 inline constexpr Number kQueueBytes{"millrace.queue-bytes", 4 << 20, 0, 1 << 30};
 
+/// 0 takes only the last checkpoint.
+inline constexpr Number kCheckpointMillis{"millrace.checkpoint-ms", 1000, 0, 86400000};
+/// How often a unit's fault is retried at one place.
+inline constexpr Number kRetries{"millrace.retries", 3, 0, 1000000};
+/// The most restarts between two checkpoints.
+inline constexpr Number kMaxRestarts{"millrace.max-restarts", 10, 0, 1000000};
+
 /// What is wrong with the engine's settings in `plan`, such as a misspelt name.
 std::vector<std::string> check(const pb::Plan& plan);
 

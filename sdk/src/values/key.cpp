@@ -53,4 +53,14 @@ std::uint32_t hashKey(std::span<const ValueView> values, KeyFields keys, std::st
   return hashBytes(scratch.data(), scratch.size());
 }
 
+CurrentKey storedKey(std::string_view bytes) {
+  const char* const end = bytes.data() + bytes.size();
+  ValueView first;
+  const bool isPlain = unpack(bytes.data(), end, first) == end && isCanonical(first.type);
+  std::array<char, CurrentKey::kInlineBytes> padded{};
+  if (bytes.size() <= padded.size()) copyBytes(padded.data() + padded.size() - bytes.size(), bytes.data(), bytes.size());
+  return {load<std::uint64_t>(padded.data()), load<std::uint64_t>(padded.data() + 8),
+          isPlain ? hashValue(first) : hashBytes(bytes.data(), bytes.size()), bytes};
+}
+
 }  // namespace millrace::detail

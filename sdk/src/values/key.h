@@ -34,4 +34,7 @@ std::uint32_t hashKey(std::span<const ValueView> values, KeyFields keys, std::st
           {end - size, size}};
 }
 
+/// A canonical key that was stored, with its hash. Throws if it is not packed values.
+CurrentKey storedKey(std::string_view bytes);
+
 }  // namespace millrace::detail

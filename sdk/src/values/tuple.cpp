@@ -11,6 +11,11 @@ namespace {
 
 std::string origin(const StreamInfo& info) { return fmt::format("stream '{}' of unit '{}'", info.stream, info.unit); }
 
+const StreamInfo& nowhere() {
+  static const auto info = std::make_shared<const StreamInfo>();
+  return *info;
+}
+
 std::string brief(detail::ValueView value) {
   constexpr std::size_t kShownBytes = 500;
   if (value.isScalar() || value.word <= kShownBytes) return detail::toValue(value).toString();
@@ -54,6 +59,8 @@ struct OwnedTuple::Storage {
   std::string packed;
   std::vector<detail::ValueView> values;
 };
+
+OwnedTuple::OwnedTuple() : Tuple(nowhere(), {}) {}
 
 OwnedTuple::OwnedTuple(const Tuple& tuple) : Tuple(tuple) {
   auto storage = std::make_shared<Storage>();

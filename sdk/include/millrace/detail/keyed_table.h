@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/byte_stream.h>
 #include <millrace/tuple.h>
 
 #include <cstddef>
@@ -7,6 +8,11 @@
 #include <functional>
 #include <memory>
 #include <string_view>
+#include <vector>
+
+namespace millrace {
+class KeyedJournal;
+}
 
 namespace millrace::detail {
 
@@ -30,13 +36,23 @@ struct Slot {
     kLive = 2,
     /// `low` points to the key, and `high` is its size.
     kLongKey = 4,
+    /// Since the last checkpoint.
+    kChanged = 8,
   };
+
+  bool has(Flags flag) const { return (flags & flag) != 0; }
+  std::string_view key() const {
+    if (has(kLongKey)) return {std::bit_cast<const char*>(low), high};
+    return {reinterpret_cast<const char*>(this) + CurrentKey::kInlineBytes - inlineSize, inlineSize};
+  }
 
   std::uint64_t low;
   std::uint64_t high;
   std::uint32_t hash;
   std::uint8_t flags;
   std::uint8_t inlineSize;
+  /// 0 if checkpoints hold no value for the key, and else the journal's mark of the pass that wrote it.
+  std::uint8_t storedIn;
 };
 
 /// How a table handles the values of one type.
@@ -47,6 +63,11 @@ struct ValueOps {
   /// Null where copying the bytes moves a value, and nothing is needed to destroy it.
   void (*moveAndDestroy)(void* from, void* to);
   void (*destroy)(void* at);
+};
+
+struct ValueCodec {
+  void (*write)(ByteWriter& out, void* value);
+  void (*read)(ByteReader& in, void* value);
 };
 
 /// An open-addressing hash table from a task's current key to one value. The engine prefetches its slots.
@@ -67,11 +88,11 @@ class KeyedTable {
   template <std::size_t Offset, std::size_t Stride>
   [[gnu::always_inline]] void* obtain() {
     const CurrentKey& key = *key_;
-    for (std::size_t index = key.hash & mask_;; index = (index + 1) & mask_) {
+    for (std::size_t index = homeOf(key.hash);; index = (index + 1) & mask_) {
       char* entry = slots_ + index * Stride;
       const Slot& slot = *reinterpret_cast<const Slot*>(entry);
       if (((slot.low ^ key.low) | (slot.high ^ key.high) | (slot.flags ^ kReady)) == 0) return entry + Offset;
-      if (slot.flags == 0 || slot.hash == key.hash) return obtainSlowly();
+      if (slot.flags == 0 || slot.hash == key.hash) return obtainSlowly(index);
     }
   }
   const void* find() const;
@@ -82,35 +103,47 @@ class KeyedTable {
   std::size_t size() const { return live_; }
 
   [[gnu::always_inline]] void prefetch(std::uint32_t hash) const {
-    __builtin_prefetch(slots_ + (hash & mask_) * ops_.stride, 1);
+    __builtin_prefetch(&slotAt(homeOf(hash)), 1);
     // GCC deletes a loop that does nothing but prefetch.
     asm volatile("");
   }
 
  private:
-  /// A slot that `obtain` can return as it is.
-  static constexpr std::uint64_t kReady = Slot::kUsed | Slot::kLive;
+  friend class millrace::KeyedJournal;
 
+  /// A slot that `obtain` can return as it is.
+  static constexpr std::uint64_t kReady = Slot::kUsed | Slot::kLive | Slot::kChanged;
+
+  std::size_t homeOf(std::uint32_t hash) const { return (hash * scatter_ >> 32) & mask_; }
   Slot& slotAt(std::size_t index) const { return *reinterpret_cast<Slot*>(slots_ + index * ops_.stride); }
   void* valueOf(Slot& slot) const { return reinterpret_cast<char*>(&slot) + ops_.offset; }
 
   const CurrentKey& currentKey() const;
-  void* obtainSlowly();
-  /// The slot that holds `key`, or the free one where it belongs.
-  Slot& probe(const CurrentKey& key) const;
-  Slot& claim(const CurrentKey& key);
+  void* obtainSlowly(std::size_t from);
+  /// The slot that holds `key`, or the free one where it belongs, searching `from` a point in its probe sequence.
+  std::size_t probe(const CurrentKey& key, std::size_t from) const;
+  /// The slot of `key`, with a value.
+  std::size_t claim(const CurrentKey& key, std::size_t from);
+  void markChanged(std::size_t index);
   void eraseValue(Slot& slot);
-  void rehash(std::size_t capacity);
-  void visitLive(const std::function<void(const Tuple& key, Slot& slot)>& visit) const;
+  /// Makes room for `keys` keys, and drops the erased slots that no checkpoint still has to hear of.
+  void rehash(std::size_t keys);
+  void visitLive(const std::function<void(const Tuple& key, std::size_t index)>& visit) const;
 
   char* slots_;
   std::size_t mask_ = 0;
+  /// Differs between tasks, so that keys which come in the slot order of other tables do not pile up in this one.
+  std::uint64_t scatter_ = 0;
   const CurrentKey* key_;
   ValueOps ops_;
   std::size_t used_ = 0;
   std::size_t live_ = 0;
   mutable int iterations_ = 0;
   std::shared_ptr<const StreamInfo> keyInfo_;
+
+  bool tracksChanges_ = false;
+  std::vector<std::uint32_t> changed_;
+  std::uint64_t rehashes_ = 0;
 };
 
 }  // namespace millrace::detail

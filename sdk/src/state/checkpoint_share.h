@@ -1,0 +1,27 @@
+#pragma once
+
+#include <algorithm>
+
+#include "proto/checkpoint.pb.h"
+
+namespace millrace {
+
+/// A checkpoint of no tasks, to add shares to.
+inline pb::Checkpoint emptyCheckpoint(std::uint64_t id) {
+  pb::Checkpoint checkpoint;
+  checkpoint.set_id(id);
+  checkpoint.set_all_ended(true);
+  checkpoint.set_at_rest(true);
+  return checkpoint;
+}
+
+/// Adds the share of a chain or a worker.
+inline void addShare(pb::Checkpoint& whole, const pb::Checkpoint& share) {
+  whole.mutable_tasks()->MergeFrom(share.tasks());
+  whole.set_all_ended(whole.all_ended() && share.all_ended());
+  whole.set_at_rest(whole.at_rest() && share.at_rest());
+  whole.set_bytes(whole.bytes() + share.bytes());
+  whole.set_pause_micros(std::max(whole.pause_micros(), share.pause_micros()));
+}
+
+}  // namespace millrace

@@ -1,0 +1,94 @@
+#include "state/checkpointer.h"
+
+#include "base/fail.h"
+#include "control/failure.h"
+#include "state/checkpoint_share.h"
+#include "storage/seal.h"
+
+namespace millrace {
+namespace {
+
+/// A whole state of up to this size travels within the checkpoint's description, and needs no object.
+constexpr std::size_t kInlineBytes = 4096;
+
+}  // namespace
+
+Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+                           Listener listener)
+    : store_(store), attempt_(attempt), chains_(chains), listener_(std::move(listener)) {
+  newest_.set_id(restored.id());
+  for (const pb::TaskSnapshot& task : restored.tasks()) {
+    for (const pb::StateSnapshot& state : task.states()) states_[{task.unit(), task.index(), state.name()}] = state;
+  }
+}
+
+void Checkpointer::submit(pb::Checkpoint share, std::vector<TaskCapture> tasks) {
+  background_.post([this, share = std::move(share), tasks = std::move(tasks)] {
+    try {
+      if (!failed_) store(share, tasks);
+    } catch (const std::exception& error) {
+      failed_ = true;
+      listener_.onFailure(makeFailure(pb::Failure::LOSS, fmt::format("cannot store checkpoint {}: {}", share.id(), error.what())));
+    }
+    return nullptr;
+  });
+}
+
+void Checkpointer::store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks) {
+  for (const TaskCapture& task : tasks) {
+    pb::TaskSnapshot& snapshot = *share.add_tasks() = task.snapshot;
+    for (std::size_t index = 0; index < task.states.size(); ++index) {
+      const StateCapture& capture = task.states[index];
+      pb::StateSnapshot& state = states_[{snapshot.unit(), snapshot.index(), capture.name}];
+      share.set_bytes(share.bytes() + extend(state, capture, pieceObject(share.id(), attempt_, task.task, index)));
+      *snapshot.add_states() = state;
+    }
+  }
+  if (sharesIn_ == 0) underWay_ = emptyCheckpoint(share.id());
+  addShare(underWay_, share);
+  if (++sharesIn_ < chains_) return;
+  sharesIn_ = 0;
+  {
+    const std::lock_guard lock(mutex_);
+    newest_ = std::move(underWay_);
+  }
+  listener_.onStored();
+}
+
+std::uint64_t Checkpointer::extend(pb::StateSnapshot& state, const StateCapture& capture, const std::string& object) {
+  state.set_name(capture.name);
+  state.set_keys(capture.keys);
+  if (!capture.piece) return 0;
+  const std::string_view bytes = capture.piece->bytes();
+  const std::uint64_t checksum = checksumOf(bytes);
+  auto& pieces = *state.mutable_pieces();
+  const bool isUnchanged = capture.retires == 1 && pieces.size() == 1 && pieces[0].size() == bytes.size() && pieces[0].checksum() == checksum;
+  if (isUnchanged) return 0;
+  pieces.DeleteSubrange(0, std::min(static_cast<int>(capture.retires), pieces.size()));
+  pb::Piece& piece = *pieces.Add();
+  piece.set_size(bytes.size());
+  piece.set_checksum(checksum);
+  if (pieces.size() == 1 && bytes.size() <= kInlineBytes) {
+    piece.set_contents(std::string(bytes));
+  } else {
+    piece.set_object(object);
+    store_.put(object, bytes);
+  }
+  return bytes.size();
+}
+
+pb::Checkpoint Checkpointer::newest(std::uint64_t published) const {
+  const std::lock_guard lock(mutex_);
+  if (newest_.id() > published) return newest_;
+  pb::Checkpoint bare;
+  bare.set_id(newest_.id());
+  return bare;
+}
+
+std::string Checkpointer::load(const pb::Piece& piece) const {
+  std::string bytes = piece.object().empty() ? piece.contents() : store_.get(piece.object());
+  if (bytes.size() == piece.size() && checksumOf(bytes) == piece.checksum()) return bytes;
+  fail("its piece '{}' is damaged: the checksum is wrong", piece.object());
+}
+
+}  // namespace millrace

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <vector>
+
+#include "base/background.h"
+#include "proto/worker.pb.h"
+#include "state/task_state.h"
+#include "storage/piece_store.h"
+#include "topology/layout.h"
+
+namespace millrace {
+
+struct TaskCapture {
+  TaskId task;
+  /// Without its states.
+  pb::TaskSnapshot snapshot;
+  std::vector<StateCapture> states;
+};
+
+/// Stores what a worker's chains capture at a barrier, on a thread of its own, and puts together the worker's share of
+/// the checkpoint. For any thread.
+class Checkpointer {
+ public:
+  struct Listener {
+    std::function<void()> onStored;
+    std::function<void(pb::Failure)> onFailure;
+  };
+
+  /// `restored` is the share that the worker starts from.
+  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, Listener listener);
+
+  /// `share` is the chain's, without its tasks.
+  void submit(pb::Checkpoint share, std::vector<TaskCapture> tasks);
+
+  /// The newest whole share. Its tasks are left out if it is no newer than `published`.
+  pb::Checkpoint newest(std::uint64_t published) const;
+
+  /// A piece's bytes. Throws unless they are what was stored.
+  std::string load(const pb::Piece& piece) const;
+
+ private:
+  void store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks);
+  /// Returns the number of bytes that it stored.
+  std::uint64_t extend(pb::StateSnapshot& state, const StateCapture& capture, const std::string& object);
+
+  PieceStore& store_;
+  const std::uint32_t attempt_;
+  const std::size_t chains_;
+  const Listener listener_;
+
+  // Only for the background thread.
+  std::map<std::tuple<std::string, std::uint32_t, std::string>, pb::StateSnapshot> states_;
+  pb::Checkpoint underWay_;
+  std::size_t sharesIn_ = 0;
+  bool failed_ = false;
+
+  mutable std::mutex mutex_;
+  pb::Checkpoint newest_;
+  Background background_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,53 @@
+#include "storage/state_directory.h"
+
+#include <sys/file.h>
+
+#include "base/fail.h"
+#include "storage/seal.h"
+
+namespace millrace {
+namespace {
+
+File lock(const fs::path& path) {
+  makeDirectories(StateDirectory::piecesIn(path));
+  File file(path / "lock", O_RDWR | O_CREAT);
+  if (::flock(file.fd(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno == EWOULDBLOCK) fail("the state directory '{}' is in use by another run", path.string());
+  failWithErrno("cannot lock the state directory '{}'", path.string());
+}
+
+}  // namespace
+
+StateDirectory::StateDirectory(fs::path path, bool durable) : path_(std::move(path)), durable_(durable), lock_(lock(path_)) {}
+
+std::optional<pb::SavedRun> StateDirectory::load() const {
+  const fs::path file = path_ / "state";
+  if (!fs::exists(file)) {
+    if (listDirectory(piecesIn(path_)).empty()) return std::nullopt;
+    fail("the state directory '{}' is damaged: it has pieces of checkpoints, but no file 'state'", path_.string());
+  }
+  pb::SavedRun saved;
+  unseal(readFile(file), saved, fmt::format("the checkpoint file '{}'", file.string()));
+  return saved;
+}
+
+void StateDirectory::save(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
+                          const std::optional<pb::Discoveries>& discoveries) {
+  pb::SavedRun saved;
+  saved.set_owner(owner);
+  *saved.mutable_plan() = plan;
+  // Settings may hold secrets, and a resumed run brings its own.
+  saved.mutable_plan()->clear_config();
+  for (pb::UnitPlan& unit : *saved.mutable_plan()->mutable_units()) unit.clear_config();
+  *saved.mutable_record() = record;
+  if (discoveries) *saved.mutable_discoveries() = *discoveries;
+
+  File draft(path_ / "state.new", O_WRONLY | O_CREAT | O_TRUNC);
+  draft.write(seal(saved));
+  if (durable_) draft.sync();
+  if (::rename(draft.path().c_str(), (path_ / "state").c_str()) != 0) failWithErrno("cannot write '{}/state'", path_.string());
+  if (durable_) syncDirectory(path_);
+  PieceSweep(record).clean(piecesIn(path_));
+}
+
+}  // namespace millrace

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <millrace/topology_builder.h>
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "proto/plan.pb.h"
+
+namespace millrace {
+
+/// Sets the plan's guarantee and what limits it. Returns the problems of a plan that asks for more than it can have.
+std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee> chosen);
+
+/// Such as `exactly-once`.
+std::string nameOf(pb::Guarantee guarantee);
+/// Throws for an unknown name.
+Guarantee parseGuarantee(const std::string& name);
+
+/// What `submit` tells the user.
+std::string explainGuarantee(const pb::Plan& plan);
+
+/// Whether checkpoints hold the units' state, and not only what is to be committed.
+inline bool storesState(const pb::Plan& plan) { return plan.guarantee() != pb::NONE && plan.guarantee() != pb::RERUN; }
+
+}  // namespace millrace
