@@ -4,14 +4,12 @@
 
 #include <string>
 
-#include "words.h"
-
 class Split : public millrace::IOutput {
  public:
   void declareOutputFields(millrace::FieldsDeclarer& declarer) override { declarer.declare({"word"}); }
   void declareState(millrace::StateDeclarer& /*state*/) override {}
   void execute(const millrace::Tuple& tuple) override {
-    forEachWord(tuple.getString(0), [&out = channel()](std::string_view word) { out.emit(word); });
+    millrace::forEachWord(tuple.getString(0), [&out = channel()](std::string_view word) { out.emit(word); });
   }
 };
 

@@ -1,12 +1,11 @@
-// The word count with no engine: one thread, the sample's own word splitter, and absl::flat_hash_map.
+// The word count with no engine: one thread, the SDK's word splitter, and absl::flat_hash_map.
 #include <absl/container/flat_hash_map.h>
+#include <millrace/words.h>
 
 #include <cstdint>
 #include <fstream>
 #include <iostream>
 #include <string>
-
-#include "samples/wordcount/words.h"
 
 int main(int argc, char** argv) {
   if (argc != 3) {
@@ -16,7 +15,7 @@ int main(int argc, char** argv) {
   absl::flat_hash_map<std::string, std::int64_t> counts;
   std::ifstream input(argv[1], std::ios::binary);
   for (std::string line; std::getline(input, line);) {
-    forEachWord(line, [&](std::string_view word) { ++counts[absl::string_view(word.data(), word.size())]; });
+    millrace::forEachWord(line, [&](std::string_view word) { ++counts[absl::string_view(word.data(), word.size())]; });
   }
   std::ofstream output(argv[2], std::ios::binary);
   for (const auto& [word, count] : counts) output << word << '\t' << count << '\n';

@@ -18,3 +18,4 @@
 #include <millrace/tuple.h>
 #include <millrace/unit.h>
 #include <millrace/value.h>
+#include <millrace/words.h>

@@ -36,7 +36,16 @@ void normalizeDoubles(char* from, const char* end, int depth) {
 
 std::uint32_t hashWord(std::uint64_t word) noexcept { return shorten(XXH3_64bits(&word, sizeof word)); }
 
-std::uint32_t hashBytes(const char* data, std::size_t size) noexcept { return shorten(XXH3_64bits(data, size)); }
+std::uint32_t hashBytes(const char* data, std::size_t size) noexcept {
+  if (size - 4 > 12) return shorten(XXH3_64bits(data, size));
+  // XXH3 branches on the size, which for words is a coin toss. Four loads that may overlap cover 4 to 16 bytes alike.
+  const std::size_t step = (size >> 3) << 2;
+  const auto pairAt = [&](std::size_t first, std::size_t second) {
+    return load<std::uint32_t>(data + first) | std::uint64_t{load<std::uint32_t>(data + second)} << 32;
+  };
+  const std::array<std::uint64_t, 2> spread{pairAt(0, step), pairAt(size - 4 - step, size - 4)};
+  return shorten(XXH3_64bits_withSeed(spread.data(), sizeof spread, size));
+}
 
 void appendCanonicalKey(std::string& to, std::span<const ValueView> values, KeyFields keys) {
   for (const std::uint32_t field : keys) {
