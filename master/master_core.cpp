@@ -31,7 +31,8 @@ void checkSubmission(const pb::Submission& submission) {
 MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
     : term_(term), registry_(slaveTimeout) {
   for (StoredRun& entry : stored) {
-    Run& run = runs_.emplace_back(std::move(entry.submission).value(), RunStart{std::move(entry.record), std::move(entry.discoveries)}, now);
+    Run& run = runs_.emplace_back(std::move(entry.submission).value(),
+                                  RunStart{std::move(entry.record), std::move(entry.discoveries)}, now);
     runById_[run.id()] = &run;
     if (!isActive(run)) endedRuns_.push_back(run.id());
     if (isActive(run)) placeFrom_ = now + 500ms;
@@ -65,7 +66,8 @@ void MasterCore::loseWorkersOf(const std::string& slave, const std::string& reas
   actions_.log.push_back(message);
   for (Run& run : runs_ | std::views::filter(isActive)) {
     for (const std::uint32_t worker : run.liveWorkers()) {
-      if (run.placeOf(worker).slave_id() == slave) run.lifecycle().onGone(worker, makeFailure(pb::Failure::LOSS, message), now);
+      if (run.placeOf(worker).slave_id() == slave)
+        run.lifecycle().onGone(worker, makeFailure(pb::Failure::LOSS, message), now);
     }
   }
 }
@@ -115,7 +117,8 @@ MasterCore::Actions MasterCore::advance(Time now) {
 Duration MasterCore::timeToNextDeadline(Time now, Duration atMost) const {
   for (const Run& run : runs_) {
     // One that has passed is waiting for something else, such as a slave.
-    if (const auto deadline = run.lifecycle().nextDeadline(); deadline > now) atMost = std::min(atMost, *deadline - now);
+    if (const auto deadline = run.lifecycle().nextDeadline(); deadline > now)
+      atMost = std::min(atMost, *deadline - now);
   }
   return atMost;
 }

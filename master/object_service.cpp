@@ -32,7 +32,8 @@ fs::path ObjectService::pathOf(const std::string& name) const {
   const std::string file = fs::path(name).filename();
   const std::string run = fs::path(name).parent_path().filename();
   const bool isPiece = name == checkpointFolder(run) + "/" + file && isHex(run, kRunIdDigits) && isPieceObject(file);
-  if (!isPiece && !(name == packageObject(file) && isHex(file, kSha256Digits))) fail("'{}' is not the name of an object", name);
+  if (!isPiece && !(name == packageObject(file) && isHex(file, kSha256Digits)))
+    fail("'{}' is not the name of an object", name);
   return objects_ / name;
 }
 
@@ -92,7 +93,9 @@ void ObjectService::get(const pb::GetRequest& request, pb::Reply& reply) {
   reply.set_last(reply.data().size() < kPartBytes);
 }
 
-void ObjectService::sweep(const std::string& run, const PieceSweep& sweep) { sweep.clean(objects_ / checkpointFolder(run)); }
+void ObjectService::sweep(const std::string& run, const PieceSweep& sweep) {
+  sweep.clean(objects_ / checkpointFolder(run));
+}
 
 void ObjectService::collectGarbage(const std::set<std::string>& inUse) {
   for (const fs::path& folder : listDirectory(objects_ / checkpointFolder(""))) {

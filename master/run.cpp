@@ -6,8 +6,7 @@
 namespace millrace {
 
 Run::Run(pb::Submission submission, RunStart start, Time now)
-    : submission_(std::move(submission)),
-      lifecycle_(std::make_shared<Layout>(submission_.plan()), std::move(start)) {
+    : submission_(std::move(submission)), lifecycle_(std::make_shared<Layout>(submission_.plan()), std::move(start)) {
   resetWorkers();
   if (submission_.attached()) renewAttachment(now);
 }
@@ -50,7 +49,8 @@ void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Ti
   workers_[worker].knownToSlave = true;
   workers_[worker].pid = status.pid();
   lifecycle_.onReport(worker, status.report(), now);
-  if (status.gone()) lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
+  if (status.gone())
+    lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
 }
 
 pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {

@@ -40,8 +40,7 @@ void RunStore::save(const std::vector<StoredRun>& changes, const std::vector<std
   database_.transact([&] {
     for (const StoredRun& run : changes) {
       if (run.submission) {
-        database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)",
-                          {run.id, seal(*run.submission)});
+        database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)", {run.id, seal(*run.submission)});
       }
       if (run.discoveries) {
         database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, seal(*run.discoveries)});

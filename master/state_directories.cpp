@@ -19,7 +19,8 @@ void StateDirectories::reclaim(Run& run) {
   try {
     StateDirectory directory(path);
     const std::optional<pb::SavedRun> saved = directory.load();
-    if (!saved || saved->owner() != run.id()) fail("the state directory '{}' was emptied, or used by another run", path);
+    if (!saved || saved->owner() != run.id())
+      fail("the state directory '{}' was emptied, or used by another run", path);
     // The master may have died between its two stores, and the directory no longer has the older checkpoint's pieces.
     run.lifecycle().catchUp(saved->record());
     held_.emplace(run.id(), std::move(directory));

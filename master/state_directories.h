@@ -8,7 +8,8 @@
 
 namespace millrace {
 
-/// The state directories of the active runs that have one. Each gets its run's record before the master's own store does.
+/// The state directories of the active runs that have one. Each gets its run's record before the master's own store
+/// does.
 class StateDirectories {
  public:
   /// Claims the submission's directory, if it has one, and says what the run starts from. Throws for the client.

@@ -163,7 +163,8 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
     core_.onSpawned(key, worker.process->pid(), Clock::now());
     logging::info("started worker {} of {} as pid {}", nameOf(key), topology, worker.process->pid());
   } catch (const std::exception& error) {
-    pb::Failure failure = makeFailure(pb::Failure::SETUP, fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
+    pb::Failure failure = makeFailure(pb::Failure::SETUP,
+                                      fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
     logging::warn("{}", failure.message());
     retire(key, std::move(failure));
   }

@@ -36,7 +36,10 @@ Json describeUnit(const pb::UnitView& unit) {
 
 Json describeCheckpoint(const pb::CheckpointView& checkpoint) {
   if (checkpoint.id() == 0) return nullptr;
-  return {{"id", checkpoint.id()}, {"bytes", checkpoint.bytes()}, {"millis", checkpoint.millis()}, {"pause_micros", checkpoint.pause_micros()}};
+  return {{"id", checkpoint.id()},
+          {"bytes", checkpoint.bytes()},
+          {"millis", checkpoint.millis()},
+          {"pause_micros", checkpoint.pause_micros()}};
 }
 
 Json describeTopology(const pb::TopologyView& view) {

@@ -61,13 +61,16 @@ std::string statusAsText(const pb::TopologyView& view) {
   addFact("state", view.state() + (view.draining() ? " (draining)" : ""));
   addFact("run", view.run_id());
   addFact("submitted", submitted(view));
-  addFact("guarantee", view.guarantee() + (view.guarantee_limit().empty() ? "" : ", because " + view.guarantee_limit()));
+  addFact("guarantee",
+          view.guarantee() + (view.guarantee_limit().empty() ? "" : ", because " + view.guarantee_limit()));
   addFact("restarts", to_string(view.restarts()));
   if (view.gaps() > 0) addFact("gaps", to_string(view.gaps()));
-  if (view.poison_tuples() > 0) addFact("poison", counted(view.poison_tuples(), "distinct tuple") + " among the dead letters");
+  if (view.poison_tuples() > 0)
+    addFact("poison", counted(view.poison_tuples(), "distinct tuple") + " among the dead letters");
   if (const pb::CheckpointView& checkpoint = view.checkpoint(); checkpoint.id() > 0) {
-    addFact("checkpoint", fmt::format("{}: {} bytes in {} ms, pausing a task for at most {:.1f} ms", checkpoint.id(), checkpoint.bytes(),
-                                      checkpoint.millis(), static_cast<double>(checkpoint.pause_micros()) / 1000));
+    addFact("checkpoint", fmt::format("{}: {} bytes in {} ms, pausing a task for at most {:.1f} ms", checkpoint.id(),
+                                      checkpoint.bytes(), checkpoint.millis(),
+                                      static_cast<double>(checkpoint.pause_micros()) / 1000));
   }
   addFact("waiting", view.waiting_for());
   if (!view.stalled_tasks().empty()) addFact("slow", join(view.stalled_tasks()) + ": in one callback for over 5 s");

@@ -18,7 +18,9 @@ constexpr std::size_t kSlaves = 3;
 /// A handle on a process of the test's own cluster. Unlike a pid, it cannot come to mean another process.
 Descriptor handleOn(int pid) { return Descriptor(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
 
-void send(const Descriptor& process, int signal) { ::syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0); }
+void send(const Descriptor& process, int signal) {
+  ::syscall(SYS_pidfd_send_signal, process.get(), signal, nullptr, 0);
+}
 
 /// Returns how many TCP connections it cut.
 int cutConnections(const Descriptor& process) {

@@ -26,21 +26,25 @@ void killAWorker(const Cluster& cluster) {
 
 class Traps : public ::testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(, Traps,
-                         ::testing::Values("before prepare", "after prepare", "before commit", "after commit", "before end", "in end",
-                                           "after end", "in close", "before prepare last", "after prepare last", "before commit last",
-                                           "after commit last", "before complete", "after complete", "in restore", "after restore",
+                         ::testing::Values("before prepare", "after prepare", "before commit", "after commit",
+                                           "before end", "in end", "after end", "in close", "before prepare last",
+                                           "after prepare last", "before commit last", "after commit last",
+                                           "before complete", "after complete", "in restore", "after restore",
                                            "in restored commit", "before abort", "after abort"),
                          [](auto point) {
                            std::ranges::replace(point.param, ' ', '_');
                            return point.param;
                          });
 
-bool needsARestore(const std::string& point) { return point.find("restore") != std::string::npos || point.ends_with("abort"); }
+bool needsARestore(const std::string& point) {
+  return point.find("restore") != std::string::npos || point.ends_with("abort");
+}
 
 TEST_P(Traps, WorkerKilledThereChangesNoOutput) {
   const TempDir dir;
   const Cluster cluster;
-  const auto submitter = cluster.start(ledgerCommand(dir, kRows, needsARestore(GetParam()) ? kSlow : kBrisk) + Command{"--remote", "-Dtrap=" + GetParam()});
+  const auto submitter = cluster.start(ledgerCommand(dir, kRows, needsARestore(GetParam()) ? kSlow : kBrisk) +
+                                       Command{"--remote", "-Dtrap=" + GetParam()});
   if (needsARestore(GetParam())) {
     awaitCommit(dir);
     killAWorker(cluster);
@@ -75,7 +79,8 @@ TEST(Recovery, TasksMoveOffADeadSlaveAndAFinishedInputIsLeftAlone) {
   EXPECT_EQ(auditLedger(dir, kRows), "exact");
   EXPECT_EQ(submitter->out(), "the early input starts\n");
   EXPECT_EQ(cluster.status("ledger").restarts(), 1);
-  await("the checkpoints to be removed", [&] { return namesIn(cluster.home() / "master/objects/checkpoints").empty(); });
+  await("the checkpoints to be removed",
+        [&] { return namesIn(cluster.home() / "master/objects/checkpoints").empty(); });
 }
 
 TEST(Recovery, FrozenWorkerThatWakesAfterItsReplacementHarmsNothing) {
@@ -91,7 +96,8 @@ TEST(Recovery, FrozenWorkerThatWakesAfterItsReplacementHarmsNothing) {
   ASSERT_GT(zombie, 0);
   cluster.slave(0).signal(SIGSTOP);
   ::kill(zombie, SIGSTOP);
-  await("the successor to commit", [&] { return cluster.status("ledger").checkpoint().id() > before.checkpoint().id() + 5; });
+  await("the successor to commit",
+        [&] { return cluster.status("ledger").checkpoint().id() > before.checkpoint().id() + 5; });
   ::kill(zombie, SIGCONT);
   const std::uint64_t awake = cluster.status("ledger").checkpoint().id();
   await("the two to run side by side", [&] { return cluster.status("ledger").checkpoint().id() > awake + 5; });
@@ -137,9 +143,11 @@ TEST(Recovery, OldPiecesAreRemovedAndADamagedOneIsAClearError) {
 TEST(Recovery, UndeclaredStateRunsAgainAndCommitsOnlyAtTheEnd) {
   const TempDir dir;
   const Cluster cluster;
-  const Outcome outcome = cluster.run(ledgerCommand(dir, kRows, 1000, 10, "ledger_with_undeclared") + Command{"--remote", "-Dtrap=in end"});
+  const Outcome outcome =
+      cluster.run(ledgerCommand(dir, kRows, 1000, 10, "ledger_with_undeclared") + Command{"--remote", "-Dtrap=in end"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("guarantee: rerun"), HasSubstr("output 'total' declares no state"), HasSubstr("from the start")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("guarantee: rerun"), HasSubstr("output 'total' declares no state"),
+                                 HasSubstr("from the start")));
   EXPECT_THAT(outcome.out, HasSubstr(fmt::format("count={} ", kRows - 10)));
   EXPECT_EQ(auditLedger(dir, kRows), "exact");
   EXPECT_EQ(cluster.status("ledger").checkpoint().id(), 1);
@@ -147,7 +155,8 @@ TEST(Recovery, UndeclaredStateRunsAgainAndCommitsOnlyAtTheEnd) {
 
 TEST(Recovery, AtMostOnceCarriesOnAndCountsTheGaps) {
   const Cluster cluster;
-  ASSERT_EQ(cluster.run({"scenario", "total", "--detach", "--name", "ledger", "--guarantee", "at-most-once"}).status, 0);
+  ASSERT_EQ(cluster.run({"scenario", "total", "--detach", "--name", "ledger", "--guarantee", "at-most-once"}).status,
+            0);
   killAWorker(cluster);
   await("a restart", [&] { return cluster.status("ledger").restarts() == 1; });
   const pb::TopologyView view = cluster.awaitState("ledger", "running");
@@ -161,8 +170,9 @@ MILLRACE_RUN_EVERYWHERE(Poison);
 TEST_P(Poison, FailsAfterBoundedRetriesShowingTheRecord) {
   const Outcome outcome = run(ledgerCommand(dir_, 2000, 0) + Command{"-Dpoison=throw"});
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("restart 3,"), Not(HasSubstr("restart 4,")), HasSubstr("it failed there 4 times"),
-                                 HasSubstr("(row=700, key=700)"), HasSubstr("recovery.cpp:")));
+  EXPECT_THAT(outcome.err,
+              AllOf(HasSubstr("restart 3,"), Not(HasSubstr("restart 4,")), HasSubstr("it failed there 4 times"),
+                    HasSubstr("(row=700, key=700)"), HasSubstr("recovery.cpp:")));
   EXPECT_FALSE(fs::exists(dir_ / "out/_SUCCESS"));
 }
 
@@ -174,7 +184,8 @@ TEST_P(Poison, GoesToTheDeadLettersWithoutTouchingTheState) {
   EXPECT_EQ(auditLedger(dir_, 2000, (cluster_ ? std::set{700, 900, 1100} : std::set{700, 900})), "exact");
   std::vector<std::string> dead = readParts(dir_ / "dead");
   ASSERT_EQ(dead.size(), cluster_ ? 3 : 2);
-  EXPECT_THAT(dead[dead.size() - 2], MatchesRegex("ledger\trows\t\\{\"key\": 700, \"row\": 700\\}\t.*cannot digest it.*"));
+  EXPECT_THAT(dead[dead.size() - 2],
+              MatchesRegex("ledger\trows\t\\{\"key\": 700, \"row\": 700\\}\t.*cannot digest it.*"));
   EXPECT_THAT(dead.back(), AllOf(HasSubstr("\"row\": 900"), HasSubstr("SIGSEGV")));
   EXPECT_THAT(outcome.err, HasSubstr(fmt::format("with {} poison tuples", dead.size())));
 }
@@ -182,13 +193,15 @@ TEST_P(Poison, GoesToTheDeadLettersWithoutTouchingTheState) {
 class Resuming : public Everywhere {
  protected:
   Command wordcount(const Command& more = {}) const {
-    return Command{"wordcount", "--input", dir_ / "in", "--state-dir", dir_ / "state", "-Dmillrace.checkpoint-ms=20"} + more;
+    return Command{"wordcount", "--input", dir_ / "in", "--state-dir", dir_ / "state", "-Dmillrace.checkpoint-ms=20"} +
+           more;
   }
   /// Runs a little further, and stops at Ctrl-C.
   void advance() {
     const auto submitter = start(wordcount({"--rate", "3000", "--output", dir_ / "out"}));
     const std::vector<std::string> before = namesIn(dir_ / "state/pieces");
-    await("new pieces", [&] { return submitter->hasExited() || !std::ranges::includes(before, namesIn(dir_ / "state/pieces")); });
+    await("new pieces",
+          [&] { return submitter->hasExited() || !std::ranges::includes(before, namesIn(dir_ / "state/pieces")); });
     submitter->signal(SIGINT);
     ASSERT_EQ(submitter->wait().status, 130) << submitter->err();
     EXPECT_THAT(submitter->err(), HasSubstr("with the same --state-dir"));
@@ -275,13 +288,16 @@ TEST(CrashTest, PassesTheWordCountAndLeavesItsOutputAlone) {
 }
 
 TEST(CrashTest, NamesTheUnitAtFault) {
-  for (const auto& [flaw, verdict] : {std::pair{"none", "crash test passed"}, std::pair{"forgets", "state of unit 'second' is incomplete"},
-                                      std::pair{"random", "unit 'second' is nondeterministic"}}) {
-    const Outcome outcome = Child({"scenario", std::string("accountant_") + flaw, "--crash-test", "--crash-test-allow", "total"}).wait();
+  for (const auto& [flaw, verdict] :
+       {std::pair{"none", "crash test passed"}, std::pair{"forgets", "state of unit 'second' is incomplete"},
+        std::pair{"random", "unit 'second' is nondeterministic"}}) {
+    const Outcome outcome =
+        Child({"scenario", std::string("accountant_") + flaw, "--crash-test", "--crash-test-allow", "total"}).wait();
     EXPECT_THAT(outcome.err, HasSubstr(verdict));
     EXPECT_EQ(outcome.status == 0, std::string(flaw) == "none");
   }
-  EXPECT_THAT(Child({"scenario", "accountant_none", "--crash-test"}).wait().err, HasSubstr("side effects of unit 'total'"));
+  EXPECT_THAT(Child({"scenario", "accountant_none", "--crash-test"}).wait().err,
+              HasSubstr("side effects of unit 'total'"));
   EXPECT_THAT(Child({"hello_words", "--crash-test"}).wait().err, HasSubstr("output 'WordOutput' declares no state"));
 }
 

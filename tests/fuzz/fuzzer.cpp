@@ -16,7 +16,8 @@ const millrace::fuzz::Target& target() {
 extern "C" int LLVMFuzzerInitialize(int* /*argc*/, char*** /*argv*/) {
   const std::filesystem::path corpus = millrace::environmentValue("MILLRACE_CORPUS");
   int number = 0;
-  for (const std::string& seed : target().seeds()) millrace::replaceFile(corpus / ("seed-" + std::to_string(++number)), seed);
+  for (const std::string& seed : target().seeds())
+    millrace::replaceFile(corpus / ("seed-" + std::to_string(++number)), seed);
   return 0;
 }
 

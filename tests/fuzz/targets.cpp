@@ -123,8 +123,8 @@ std::vector<std::string> packageSeeds() {
 
 bool parsePackage(std::string_view bytes) {
   pb::Submission submission;
-  if (!submission.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !checkLimits(submission.plan()).empty() ||
-      !accepts([&] { checkPackage(submission.package()); })) {
+  if (!submission.ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) ||
+      !checkLimits(submission.plan()).empty() || !accepts([&] { checkPackage(submission.package()); })) {
     return false;
   }
   for (const pb::PackageFile& file : submission.package().files()) {

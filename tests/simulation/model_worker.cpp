@@ -51,7 +51,8 @@ void ModelWorker::start(Task& task) {
   }
   for (const std::string& handle : task.restored.handles()) commit(handle);
   if (isInput(task.id)) return;
-  outside_.staged.erase(outside_.staged.lower_bound(handleOf(task.id, 0, 0)), outside_.staged.lower_bound(handleOf(task.id, attempt_, 0)));
+  outside_.staged.erase(outside_.staged.lower_bound(handleOf(task.id, 0, 0)),
+                        outside_.staged.lower_bound(handleOf(task.id, attempt_, 0)));
 }
 
 void ModelWorker::commit(const std::string& handle) {
@@ -112,7 +113,8 @@ void ModelWorker::stepInput(Task& task) {
     broadcast(task, Batch::Kind::Barrier);
   } else if (!task.ended) {
     const auto receiver = static_cast<TaskId>(kInputs + task.state % kOutputs);
-    outside_.channels[{attempt_, task.id, receiver}].push_back({Batch::Kind::Tuples, task.id, false, task.state, {}, nullptr});
+    outside_.channels[{attempt_, task.id, receiver}].push_back(
+        {Batch::Kind::Tuples, task.id, false, task.state, {}, nullptr});
     task.state += kInputs;
   }
 }
@@ -137,7 +139,8 @@ void ModelWorker::stepOutput(Task& task, std::uint64_t dice) {
 
 void ModelWorker::snapshot(Task& task, std::uint64_t id) {
   task.checkpoint = id;
-  if (!task.rows.empty()) outside_.staged[task.prepared[id] = handleOf(task.id, attempt_, id)] = std::exchange(task.rows, {});
+  if (!task.rows.empty())
+    outside_.staged[task.prepared[id] = handleOf(task.id, attempt_, id)] = std::exchange(task.rows, {});
   pb::Checkpoint share = emptyCheckpoint(id);
   share.set_all_ended(task.ended);
   share.set_at_rest(task.ended);

@@ -34,7 +34,8 @@ TEST(Simulation, SeedGivesTheSameHistory) {
 
 TEST(Simulation, CatchesAMasterThatSendsBeforeItSyncs) {
   std::string error = "(no error)";
-  for (std::uint64_t seed = 0; seed < 1000 && error == "(no error)"; ++seed) error = errorOf([&] { World(seed, true).run(); });
+  for (std::uint64_t seed = 0; seed < 1000 && error == "(no error)"; ++seed)
+    error = errorOf([&] { World(seed, true).run(); });
   EXPECT_NE(error, "(no error)");
 }
 

@@ -30,7 +30,8 @@ pb::Submission submission(pb::Guarantee guarantee) {
     unit.set_name(name);
     unit.set_tasks(tasks);
   }
-  for (const auto& [key, value] : {std::pair{"millrace.checkpoint-ms", "200"}, std::pair{"millrace.max-restarts", "1000"}}) {
+  for (const auto& [key, value] :
+       {std::pair{"millrace.checkpoint-ms", "200"}, std::pair{"millrace.max-restarts", "1000"}}) {
     pb::Setting& setting = *plan.add_config();
     setting.set_key(key);
     setting.set_value(value);
@@ -40,7 +41,8 @@ pb::Submission submission(pb::Guarantee guarantee) {
 
 }  // namespace
 
-World::World(std::uint64_t seed, bool sendsBeforeSync) : random_(seed), sendsBeforeSync_(sendsBeforeSync), calmFrom_(now_ + upTo(30s)) {
+World::World(std::uint64_t seed, bool sendsBeforeSync)
+    : random_(seed), sendsBeforeSync_(sendsBeforeSync), calmFrom_(now_ + upTo(30s)) {
   disk_ = {kRunId, submission(chance(100) ? pb::RERUN : pb::EXACTLY_ONCE), freshStart(kRunId).record, std::nullopt};
   if (chance(100)) killAt_ = now_ + upTo(10s);
 }
@@ -62,7 +64,8 @@ void World::run() {
 }
 
 void World::checkResult() const {
-  if (disk_.record.outcome() == pb::RunRecord::KILLED && killAt_) return Outside::check(!outside_.markedComplete, "a killed run was marked complete");
+  if (disk_.record.outcome() == pb::RunRecord::KILLED && killAt_)
+    return Outside::check(!outside_.markedComplete, "a killed run was marked complete");
   Outside::check(disk_.record.outcome() == pb::RunRecord::FINISHED, "the run did not finish: " + disk_.record.error());
   Outside::check(outside_.markedComplete && outside_.visibleRows.size() == kRows, "the run finished with rows missing");
   std::set<std::string> lines;
@@ -72,7 +75,8 @@ void World::checkResult() const {
   }
   std::vector<std::uint64_t> sums(kOutputs);
   for (std::uint64_t row = 0; row < kRows; ++row) {
-    Outside::check(lines.contains(std::to_string(row)), fmt::format("the printed line {} never reached the master", row));
+    Outside::check(lines.contains(std::to_string(row)),
+                   fmt::format("the printed line {} never reached the master", row));
     sums[row % kOutputs] += row;
   }
   for (std::uint32_t task = 0; task < kOutputs; ++task) {
@@ -110,12 +114,14 @@ void World::crashMaster() {
 }
 
 void World::hear(std::size_t slave, const pb::Heartbeat& heartbeat) {
-  if (master_ && now_ < masterPausedUntil_) return later(masterPausedUntil_ - now_ + kStep, [=, this] { hear(slave, heartbeat); });
+  if (master_ && now_ < masterPausedUntil_)
+    return later(masterPausedUntil_ - now_ + kStep, [=, this] { hear(slave, heartbeat); });
   if (!master_ || !master_->onHeartbeat(heartbeat, now_)) return;
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     auto& [text, next] = relayed_[WorkerKey(status.id())];
     next = std::max(next, status.first_chunk());
-    for (; next < status.first_chunk() + status.output().size(); ++next) text += status.output(static_cast<int>(next - status.first_chunk())).text();
+    for (; next < status.first_chunk() + status.output().size(); ++next)
+      text += status.output(static_cast<int>(next - status.first_chunk())).text();
     pb::OutputReceipt& receipt = receipts_[heartbeat.slave_id()].emplace_back();
     *receipt.mutable_id() = status.id();
     receipt.set_next_chunk(next);
@@ -124,7 +130,8 @@ void World::hear(std::size_t slave, const pb::Heartbeat& heartbeat) {
 
 void World::sync(const std::vector<StoredRun>& changes) {
   for (const StoredRun& change : changes) {
-    Outside::check(change.record.checkpoint().id() >= disk_.record.checkpoint().id(), "the run fell back past a checkpoint");
+    Outside::check(change.record.checkpoint().id() >= disk_.record.checkpoint().id(),
+                   "the run fell back past a checkpoint");
     disk_.record = change.record;
     if (change.discoveries) disk_.discoveries = change.discoveries;
     later(upTo(3s), [this, sweep = PieceSweep(change.record)] {
@@ -188,7 +195,9 @@ void World::stepWorkers(Slave& slave) {
     worker.model.step(random_());
     const pb::WorkerReport report = worker.model.report();
     if (now_ < slave.pausedUntil) continue;
-    if (std::exchange(worker.lastReport, report.SerializeAsString()) == report.SerializeAsString() && now_ < worker.nextReport) continue;
+    if (std::exchange(worker.lastReport, report.SerializeAsString()) == report.SerializeAsString() &&
+        now_ < worker.nextReport)
+      continue;
     worker.nextReport = now_ + 500ms;
     slave.core->onReport(key, report, now_);
   }
@@ -219,7 +228,8 @@ void World::spawn(Slave& slave, const pb::WorkerOrder& order) {
 }
 
 void World::endWorker(Slave& slave, const WorkerKey& key) {
-  if (slave.workers.erase(key) + slave.fetching.erase(key) > 0) slave.core->onExit(key, makeFailure(pb::Failure::UNEXPLAINED, "it died"));
+  if (slave.workers.erase(key) + slave.fetching.erase(key) > 0)
+    slave.core->onExit(key, makeFailure(pb::Failure::UNEXPLAINED, "it died"));
 }
 
 }  // namespace millrace::simulation

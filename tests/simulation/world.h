@@ -14,8 +14,8 @@
 namespace millrace::simulation {
 
 /// The real master's and slaves' logic running one topology, on a simulated clock, network and disk. For a while
-/// messages are lost, delayed and repeated, and processes pause and crash; then all is calm, and the run must end right.
-/// The same seed gives the same history.
+/// messages are lost, delayed and repeated, and processes pause and crash; then all is calm, and the run must end
+/// right. The same seed gives the same history.
 class World {
  public:
   /// `sendsBeforeSync` plants a bug in the simulated master's shell, to show that the checks can fail.

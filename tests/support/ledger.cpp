@@ -8,9 +8,16 @@
 
 namespace millrace::test {
 
-Command ledgerCommand(const TempDir& dir, int rows, int pauseMicros, int checkpointMillis, const std::string& scenario) {
-  return {"scenario", scenario, "--name", "ledger", "-Ddir=" + dir.path().string(), fmt::format("-Dcount={}", rows),
-          fmt::format("-Dpause-us={}", pauseMicros), fmt::format("-Dmillrace.checkpoint-ms={}", checkpointMillis)};
+Command ledgerCommand(const TempDir& dir, int rows, int pauseMicros, int checkpointMillis,
+                      const std::string& scenario) {
+  return {"scenario",
+          scenario,
+          "--name",
+          "ledger",
+          "-Ddir=" + dir.path().string(),
+          fmt::format("-Dcount={}", rows),
+          fmt::format("-Dpause-us={}", pauseMicros),
+          fmt::format("-Dmillrace.checkpoint-ms={}", checkpointMillis)};
 }
 
 std::string auditLedger(const TempDir& dir, int rows, const std::set<int>& except) {
@@ -22,7 +29,8 @@ std::string auditLedger(const TempDir& dir, int rows, const std::set<int>& excep
     ++totals[row % scenarios::kLedgerKeys].first;
     totals[row % scenarios::kLedgerKeys].second += row;
   }
-  for (const auto& [key, total] : totals) expected.push_back(fmt::format("key {} {} {}", key, total.first, total.second));
+  for (const auto& [key, total] : totals)
+    expected.push_back(fmt::format("key {} {} {}", key, total.first, total.second));
   std::ranges::sort(expected);
   const std::vector<std::string> found = readParts(dir / "out");
   std::vector<std::string> lost;

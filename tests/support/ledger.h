@@ -9,7 +9,8 @@
 namespace millrace::test {
 
 /// Takes `checkpointMillis` between checkpoints, and `pauseMicros` for each 200 rows. The rows go to `dir`/out.
-Command ledgerCommand(const TempDir& dir, int rows, int pauseMicros, int checkpointMillis = 50, const std::string& scenario = "ledger");
+Command ledgerCommand(const TempDir& dir, int rows, int pauseMicros, int checkpointMillis = 50,
+                      const std::string& scenario = "ledger");
 
 /// How the output differs from a clean run's without the rows `except`, such as `2 lost, 0 doubled`; or "exact".
 std::string auditLedger(const TempDir& dir, int rows, const std::set<int>& except = {});

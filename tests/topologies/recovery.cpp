@@ -97,7 +97,8 @@ class Ledger : public IOutput {
   void end() override {
     trap_.reach("before end");
     totals_.forEach([this](const Tuple& key, const Totals& totals) {
-      channel().emit("key " + std::to_string(key.getInt(0)) + " " + std::to_string(totals.rows) + " " + std::to_string(totals.sum));
+      channel().emit("key " + std::to_string(key.getInt(0)) + " " + std::to_string(totals.rows) + " " +
+                     std::to_string(totals.sum));
       if (key.getInt(0) % 100 == 7) trap_.reach("in end");
     });
     trap_.reach("after end");

@@ -1,8 +1,8 @@
+#include "topology/guarantee.h"
 #include "control/failure.h"
 #include "control/retry_policy.h"
 #include "storage/seal.h"
 #include "tests/unit/in_process.h"
-#include "topology/guarantee.h"
 #include "topology/planner.h"
 
 namespace millrace::test {
@@ -33,7 +33,8 @@ class Stateless : public Sink {
 pb::Plan planWith(unsigned traits, const Overrides& overrides = {}) {
   TopologyBuilder builder(Mode::Local, "test");
   builder.setInput<Source>("source", 1, traits);
-  ((traits & kDeclares) != 0 ? builder.setOutput<Stateless>("sink") : builder.setOutput<Sink>("sink")).shuffleGrouping("source");
+  ((traits & kDeclares) != 0 ? builder.setOutput<Stateless>("sink") : builder.setOutput<Sink>("sink"))
+      .shuffleGrouping("source");
   if ((traits & kDiverts) != 0) builder.setOutput<Stateless>("dead").deadLettersOf("sink");
   return makePlan(builder, overrides);
 }
@@ -41,15 +42,19 @@ pb::Plan planWith(unsigned traits, const Overrides& overrides = {}) {
 TEST(Guarantees, FirstRowThatMatchesWins) {
   EXPECT_EQ(planWith(kDeclares | kReplays).guarantee(), pb::EXACTLY_ONCE);
   EXPECT_EQ(planWith(kReplays | kBounded).guarantee(), pb::RERUN);
-  EXPECT_THAT(explainGuarantee(planWith(kReplays)), AllOf(HasSubstr("none"), HasSubstr("output 'sink' declares no state")));
-  EXPECT_THAT(explainGuarantee(planWith(kDeclares | kBounded)), AllOf(HasSubstr("none"), HasSubstr("input 'source' cannot replay")));
+  EXPECT_THAT(explainGuarantee(planWith(kReplays)),
+              AllOf(HasSubstr("none"), HasSubstr("output 'sink' declares no state")));
+  EXPECT_THAT(explainGuarantee(planWith(kDeclares | kBounded)),
+              AllOf(HasSubstr("none"), HasSubstr("input 'source' cannot replay")));
   EXPECT_EQ(planWith(kDeclares | kReplays, {.guarantee = parseGuarantee("rerun")}).guarantee(), pb::RERUN);
   EXPECT_EQ(planWith(0, {.guarantee = parseGuarantee("at-most-once")}).guarantee(), pb::AT_MOST_ONCE);
 }
 
 TEST(Guarantees, WhatNeedsMoreIsRefused) {
-  EXPECT_THAT(errorOf([] { planWith(kReplays | kBounded | kDiverts); }), HasSubstr("dead-letter stream of 'sink' needs exactly-once"));
-  EXPECT_THAT(errorOf([] { planWith(0, {.guarantee = Guarantee::ExactlyOnce}); }), HasSubstr("it asks for exactly-once"));
+  EXPECT_THAT(errorOf([] { planWith(kReplays | kBounded | kDiverts); }),
+              HasSubstr("dead-letter stream of 'sink' needs exactly-once"));
+  EXPECT_THAT(errorOf([] { planWith(0, {.guarantee = Guarantee::ExactlyOnce}); }),
+              HasSubstr("it asks for exactly-once"));
   EXPECT_THAT(errorOf([] { planWith(0, {.stateDir = "/state"}); }), HasSubstr("--state-dir needs checkpoints"));
   EXPECT_THAT(errorOf([] { parseGuarantee("always"); }), HasSubstr("exactly-once, rerun"));
 }
@@ -64,7 +69,9 @@ class Retries : public ::testing::Test {
     failure.set_tuple_digest(tuple);
     return judgeFailure(Layout(planWith(traits)), failure, record_);
   }
-  void publish(std::uint64_t checkpoints) { record_.mutable_checkpoint()->set_id(record_.checkpoint().id() + checkpoints); }
+  void publish(std::uint64_t checkpoints) {
+    record_.mutable_checkpoint()->set_id(record_.checkpoint().id() + checkpoints);
+  }
 
   pb::RunRecord record_;
 };
@@ -89,7 +96,9 @@ TEST_F(Retries, FaultAtOnePlaceIsBoundedDespiteCheckpointsButForgottenInTime) {
 
 TEST_F(Retries, UnitThatFailsOnEverythingDoesNotEmptyTheStreamIntoTheDeadLetters) {
   int failures = 0;
-  while (failures < 1000 && judge(pb::Failure::FAULT, std::to_string(failures), kDeclares | kReplays | kDiverts).restart) ++failures;
+  while (failures < 1000 &&
+         judge(pb::Failure::FAULT, std::to_string(failures), kDeclares | kReplays | kDiverts).restart)
+    ++failures;
   EXPECT_LT(failures, 100);
   EXPECT_THAT(record_.retries().poison(), IsEmpty());
 }

@@ -39,7 +39,8 @@ T roundTrip(const T& value, T target = {}) {
 }
 
 TEST(StateCodec, ContainersOfAnyContentComeBack) {
-  using Mixed = std::map<std::string, std::tuple<std::vector<std::int64_t>, std::set<std::uint64_t>, bool, std::deque<char>>>;
+  using Mixed =
+      std::map<std::string, std::tuple<std::vector<std::int64_t>, std::set<std::uint64_t>, bool, std::deque<char>>>;
   checkProperty(100, [](const Mixed& value, const Mixed& before) { RC_ASSERT(roundTrip(value, before) == value); });
 }
 
@@ -79,8 +80,9 @@ TEST(StateCodec, StructsNeedNoCodeAndClassesNameTheirFields) {
   for (const int number : {1, 9, 3}) mean.recent.push(number);
   mean.message.set_key("key");
   const Mean restored = roundTrip(mean);
-  EXPECT_EQ(std::tuple(restored.sum, restored.counts[1], restored.recent.top(), restored.message.key(), restored.scratch),
-            std::tuple(0.25, 4, 9, "key", 0));
+  EXPECT_EQ(
+      std::tuple(restored.sum, restored.counts[1], restored.recent.top(), restored.message.key(), restored.scratch),
+      std::tuple(0.25, 4, 9, "key", 0));
   EXPECT_EQ(*roundTrip(std::make_unique<int>(5)), 5);
   EXPECT_EQ(detail::stateForm<Mean>(), "(float64, int32 x 2, [int32], millrace.pb.Setting)");
 }
@@ -188,7 +190,8 @@ TEST(Parsers, SurviveSeededDamage) {
       int refused = 0;
       for (int round = 0; round < 2000; ++round) {
         std::string damaged = seed;
-        for (auto edits = 1 + random() % 3; edits > 0; --edits) damaged[random() % damaged.size()] = static_cast<char>(random());
+        for (auto edits = 1 + random() % 3; edits > 0; --edits)
+          damaged[random() % damaged.size()] = static_cast<char>(random());
         if (random() % 4 == 0) damaged.resize(random() % damaged.size());
         refused += target.parse(damaged) ? 0 : 1;
       }

@@ -9,8 +9,9 @@
 
 namespace millrace {
 
-/// Settings by name, filled by `builder.put`, then `-D key=value`, then the unit's `declareOptions` and its own `put`; the last one wins.
-/// A getter throws `Error` for a value that does not parse, and for a missing key unless it is given a fallback.
+/// Settings by name, filled by `builder.put`, then `-D key=value`, then the unit's `declareOptions` and its own `put`;
+/// the last one wins. A getter throws `Error` for a value that does not parse, and for a missing key unless it is given
+/// a fallback.
 class Config {
  public:
   using Entries = std::map<std::string, std::string, std::less<>>;

@@ -20,7 +20,8 @@ namespace millrace {
 /// Where a topology runs: in this process, or on a cluster. `--local` and `--remote` override it.
 enum class Mode { Local, Remote };
 
-/// What a topology does after a worker or slave is lost. Unless one is chosen, it gets the strongest that its units allow.
+/// What a topology does after a worker or slave is lost. Unless one is chosen, it gets the strongest that its units
+/// allow.
 enum class Guarantee {
   /// Restarts from the last checkpoint. Choosing it makes `submit` refuse a topology that cannot have it.
   ExactlyOnce = 1,
@@ -73,7 +74,9 @@ class UnitDefinition {
   }
 
   /// Reads the tuples that `unit` keeps failing on: see `kDeadLetters`. It needs the exactly-once guarantee.
-  UnitDefinition& deadLettersOf(std::string unit) { return shuffleGrouping(std::move(unit), std::string(kDeadLetters)); }
+  UnitDefinition& deadLettersOf(std::string unit) {
+    return shuffleGrouping(std::move(unit), std::string(kDeadLetters));
+  }
 
   /// Lets `--crash-test` run this unit, and so repeat its side effects many times.
   UnitDefinition& allowCrashTest() {

@@ -34,7 +34,8 @@ class IUnit {
   virtual void declareState(StateDeclarer& state) { state.leaveUndeclared(); }
   virtual void toOutput(StreamChannel& /*out*/) {}
 
-  /// Opens what the task needs, with the declared state restored if this is a restart. Both references last as long as the task.
+  /// Opens what the task needs, with the declared state restored if this is a restart. Both references last as long as
+  /// the task.
   virtual void start(const Config& /*config*/, StreamChannel& /*out*/) {}
 
   /// Runs once, at the end of the stream: for an input after `emitEnd`, for an output after every task upstream has

@@ -14,7 +14,8 @@ MasterClient& MasterPieceStore::client() {
 
 void MasterPieceStore::put(const std::string& object, std::string_view bytes) {
   const std::lock_guard lock(mutex_);
-  upload(client(), prefix_ + object, [&](std::uint64_t offset) { return std::string(bytes.substr(offset, kPartBytes)); });
+  upload(client(), prefix_ + object,
+         [&](std::uint64_t offset) { return std::string(bytes.substr(offset, kPartBytes)); });
 }
 
 std::string MasterPieceStore::get(const std::string& object) {

@@ -11,7 +11,8 @@ std::string describeEnd(const pb::TopologyView& view) {
     std::string text = view.name() + " finished";
     if (view.restarts() > 0) text += " after " + counted(view.restarts(), "restart");
     if (view.gaps() > 0) text += fmt::format(", with {} in which tuples may be missing", counted(view.gaps(), "gap"));
-    if (view.poison_tuples() > 0) text += fmt::format(", with {} among the dead letters", counted(view.poison_tuples(), "poison tuple"));
+    if (view.poison_tuples() > 0)
+      text += fmt::format(", with {} among the dead letters", counted(view.poison_tuples(), "poison tuple"));
     return text;
   }
   return fmt::format("{} {}: {}", view.name(), view.state() == "killed" ? "was killed" : "failed", view.error());

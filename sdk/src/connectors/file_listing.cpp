@@ -122,14 +122,19 @@ void checkNothingUnlisted(const fs::path& base, const std::string& pattern, cons
 }
 
 void checkSameFiles(const pb::FileListing& earlier, const pb::FileListing& now) {
-  const auto isSame = [](const pb::ListedFile& a, const pb::ListedFile& b) { return a.SerializeAsString() == b.SerializeAsString(); };
+  const auto isSame = [](const pb::ListedFile& a, const pb::ListedFile& b) {
+    return a.SerializeAsString() == b.SerializeAsString();
+  };
   const auto [was, is] = std::ranges::mismatch(earlier.files(), now.files(), isSame);
   const bool hasWas = was != earlier.files().end();
   const bool hasIs = is != now.files().end();
   if (!hasWas && !hasIs) return;
   const bool isNew = !hasWas || (hasIs && is->path() < was->path());
   fail("the input '{}' {} since the run began, so it cannot be resumed; remove the state directory to start afresh",
-       isNew ? is->path() : was->path(), isNew ? "was added" : hasIs && is->path() == was->path() ? "has changed" : "was dropped");
+       isNew ? is->path() : was->path(),
+       isNew                                ? "was added"
+       : hasIs && is->path() == was->path() ? "has changed"
+                                            : "was dropped");
 }
 
 File openListed(const pb::ListedFile& listed) {

@@ -73,7 +73,8 @@ void FileOutput::start(const Config& config, StreamChannel& /*out*/) {
   std::error_code missing;
   if (!usedDirectory_.empty() && !fs::equivalent(usedDirectory_, directory, missing)) {
     fail("this run has already written rows to '{}', {}", usedDirectory_,
-         usedDirectory_ == directory ? "which is gone, or not shared between the slaves" : "so it cannot go on in '" + directory + "'");
+         usedDirectory_ == directory ? "which is gone, or not shared between the slaves"
+                                     : "so it cannot go on in '" + directory + "'");
   }
   writing_ = std::make_unique<Writing>(config, context());
 }

@@ -23,7 +23,8 @@ bool isHeld(const fs::path& lockFile) {
 
 }  // namespace
 
-OutputDirectory::OutputDirectory(fs::path path, const Writer& writer, bool overwrite) : path_(std::move(path)), attempt_(writer.attempt) {
+OutputDirectory::OutputDirectory(fs::path path, const Writer& writer, bool overwrite)
+    : path_(std::move(path)), attempt_(writer.attempt) {
   const std::string identity = writer.runId + writer.unit;
   tag_ = fmt::format("{:012x}", XXH3_64bits(identity.data(), identity.size()) >> 16);
   partPrefix_ = fmt::format("{}{}-{:04}-", kPartPrefix, tag_, writer.task);
@@ -79,7 +80,8 @@ void OutputDirectory::checkNoOtherWriter() const {
 }
 
 File OutputDirectory::stage() {
-  return {path_ / fmt::format("{}{}{:04}-{:08}", kStagedPrefix, partPrefix_, attempt_, partsStaged_++), O_WRONLY | O_CREAT | O_EXCL};
+  return {path_ / fmt::format("{}{}{:04}-{:08}", kStagedPrefix, partPrefix_, attempt_, partsStaged_++),
+          O_WRONLY | O_CREAT | O_EXCL};
 }
 
 void OutputDirectory::removeEarlierResult() {
@@ -97,7 +99,8 @@ void OutputDirectory::publish(const std::string& staged) {
   const fs::path from = path_ / staged;
   const fs::path to = path_ / staged.substr(kStagedPrefix.size());
   if (::rename(from.c_str(), to.c_str()) != 0 && (errno != ENOENT || !fs::exists(to))) {
-    failWithErrno("cannot show the output file '{}' (after a restart on another slave, the directory must be shared)", to.string());
+    failWithErrno("cannot show the output file '{}' (after a restart on another slave, the directory must be shared)",
+                  to.string());
   }
   sync();
 }
@@ -105,7 +108,8 @@ void OutputDirectory::publish(const std::string& staged) {
 void OutputDirectory::discardEarlierAttempts() {
   const std::string prefix = std::string(kStagedPrefix) + partPrefix_;
   for (const std::string& name : entries()) {
-    if (name.starts_with(prefix) && std::strtoul(name.c_str() + prefix.size(), nullptr, 10) < attempt_) discard(path_ / name);
+    if (name.starts_with(prefix) && std::strtoul(name.c_str() + prefix.size(), nullptr, 10) < attempt_)
+      discard(path_ / name);
   }
 }
 
@@ -114,7 +118,8 @@ void OutputDirectory::markComplete() {
   // Everything is committed, so what is still staged was left by a crash.
   for (const std::string& name : entries()) {
     const bool isOwn = name.find(tag_) != std::string::npos;
-    if (name.starts_with(kStagedPrefix) || (name.starts_with(kLockPrefix) && (isOwn || !isHeld(path_ / name)))) discard(path_ / name);
+    if (name.starts_with(kStagedPrefix) || (name.starts_with(kLockPrefix) && (isOwn || !isHeld(path_ / name))))
+      discard(path_ / name);
   }
   if (!fs::exists(path_ / kSuccess)) createFile(path_ / kSuccess, tag_ + '\n');
 }

@@ -91,7 +91,8 @@ void Lifecycle::tick(Time now) {
 
 void Lifecycle::advanceCheckpoints(Time now) {
   const std::uint64_t next = record_.checkpoint().id() + 1;
-  if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; })) publish(now);
+  if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; }))
+    publish(now);
   if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
   if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + checkpointInterval_;
   if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || allReached(Report::ENDED) || record_.suspending()) {
@@ -103,7 +104,8 @@ void Lifecycle::advanceCheckpoints(Time now) {
 void Lifecycle::publish(Time now) {
   pb::Checkpoint whole = emptyCheckpoint(record_.checkpoint().id() + 1);
   for (const Report& report : reports()) addShare(whole, report.checkpoint());
-  if (static_cast<TaskId>(whole.tasks_size()) != layout_->taskCount()) return abandon("a checkpoint came without all its tasks");
+  if (static_cast<TaskId>(whole.tasks_size()) != layout_->taskCount())
+    return abandon("a checkpoint came without all its tasks");
 
   const Duration took = now - std::exchange(attempt_.checkpointBegan, std::nullopt).value_or(now);
   // Slow checkpoints are spaced out, so that they take at most half of the time.
@@ -117,10 +119,13 @@ void Lifecycle::publish(Time now) {
 void Lifecycle::conclude() {
   const auto hasCommitted = [&](const Report& report) { return report.committed() >= record_.checkpoint().id(); };
   if (!allReached(Report::CLOSED)) {
-    if (!attempt_.concluding && std::ranges::all_of(reports(), hasCommitted)) attempt_.concluding = changes_.directives = true;
+    if (!attempt_.concluding && std::ranges::all_of(reports(), hasCommitted))
+      attempt_.concluding = changes_.directives = true;
   } else if (!record_.checkpoint().all_ended()) {
-    stopWorkers(Record::KILLED, fmt::format("the input was not finished; it stopped at checkpoint {}, and resumes there when it "
-                                            "is run again with the same --state-dir", record_.checkpoint().id()));
+    stopWorkers(Record::KILLED,
+                fmt::format("the input was not finished; it stopped at checkpoint {}, and resumes there when it "
+                            "is run again with the same --state-dir",
+                            record_.checkpoint().id()));
   } else if (record_.cut_short()) {
     stopWorkers(Record::KILLED, "the input was not finished; what had been read was processed and flushed");
   } else {
@@ -130,22 +135,25 @@ void Lifecycle::conclude() {
 
 std::optional<Time> Lifecycle::nextDeadline() const {
   if (record_.phase() == Record::WAITING && restartAt_ > Time::min()) return restartAt_;
-  const bool awaitsCheckpoint = record_.phase() == Record::RUNNING && !attempt_.checkpointBegan && !record_.checkpoint_is_last();
+  const bool awaitsCheckpoint =
+      record_.phase() == Record::RUNNING && !attempt_.checkpointBegan && !record_.checkpoint_is_last();
   return awaitsCheckpoint ? attempt_.nextCheckpoint : std::nullopt;
 }
 
 void Lifecycle::onFailure(const pb::Failure& failure, Time now) {
   const Verdict verdict = judgeFailure(*layout_, failure, edit());
   if (!verdict.restart) {
-    return stopWorkers(Record::FAILED, failure.message() + (verdict.remark.empty() ? "" : "\n  no restart: " + verdict.remark));
+    return stopWorkers(Record::FAILED,
+                       failure.message() + (verdict.remark.empty() ? "" : "\n  no restart: " + verdict.remark));
   }
   restartAt_ = now + verdict.delay;
   record_.set_restarts(record_.restarts() + 1);
   record_.set_started(false);
   const std::uint64_t published = record_.checkpoint().id();
   addNotice(fmt::format("restart {}, from {}{}{}; printed lines may repeat. The cause: {}", record_.restarts(),
-                        published == 0 ? "the start" : fmt::format("checkpoint {}", published), verdict.remark.empty() ? "" : "; ",
-                        verdict.remark, failure.message().substr(0, failure.message().find("\n  stack:"))));
+                        published == 0 ? "the start" : fmt::format("checkpoint {}", published),
+                        verdict.remark.empty() ? "" : "; ", verdict.remark,
+                        failure.message().substr(0, failure.message().find("\n  stack:"))));
   stopWorkers(Record::UNDECIDED, {});
 }
 
@@ -169,7 +177,8 @@ void Lifecycle::kill(bool force) {
   if (isOver()) return;
   if (force) edit().set_forced(true);
   if (record_.outcome() != Record::UNDECIDED) return;
-  if (force) return stopWorkers(Record::KILLED, "it was stopped at once, so the input was not finished and nothing was flushed");
+  if (force)
+    return stopWorkers(Record::KILLED, "it was stopped at once, so the input was not finished and nothing was flushed");
   if (layout_->plan().state_dir().empty()) {
     edit().set_draining(true);
   } else {
@@ -178,7 +187,8 @@ void Lifecycle::kill(bool force) {
 }
 
 void Lifecycle::onNoRoom() {
-  if (record_.draining() || record_.suspending()) stopWorkers(Record::KILLED, "it was waiting for slaves, so the input was not finished");
+  if (record_.draining() || record_.suspending())
+    stopWorkers(Record::KILLED, "it was waiting for slaves, so the input was not finished");
 }
 
 void Lifecycle::catchUp(const Record& stored) {
@@ -221,7 +231,8 @@ pb::Briefing Lifecycle::briefingFor(std::uint32_t worker) const {
   briefing.mutable_restore()->set_id(record_.checkpoint().id());
   for (const pb::TaskSnapshot& snapshot : record_.checkpoint().tasks()) {
     const TaskId task = layout_->taskId(layout_->unitNamed(snapshot.unit()).value(), snapshot.index());
-    if (record_.placement().worker_of_task().at(static_cast<int>(task)) == worker) *briefing.mutable_restore()->add_tasks() = snapshot;
+    if (record_.placement().worker_of_task().at(static_cast<int>(task)) == worker)
+      *briefing.mutable_restore()->add_tasks() = snapshot;
   }
   return briefing;
 }

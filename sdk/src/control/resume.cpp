@@ -22,8 +22,8 @@ RunStart startFrom(const StateDirectory& directory, const pb::Plan& plan, const 
 
   const std::string differences = compareGraphs(saved->plan(), "the checkpoint", plan, "this topology", true);
   if (!differences.empty()) {
-    fail("the state directory '{}' holds a checkpoint of another graph; remove it to start afresh:{}", directory.path().string(),
-         differences);
+    fail("the state directory '{}' holds a checkpoint of another graph; remove it to start afresh:{}",
+         directory.path().string(), differences);
   }
   start.record.set_lineage(saved->record().lineage());
   start.record.set_resumed(true);
@@ -33,7 +33,8 @@ RunStart startFrom(const StateDirectory& directory, const pb::Plan& plan, const 
   pb::Notice& notice = *start.record.add_notices();
   notice.set_number(1);
   notice.set_text(checkpoint.all_ended()
-                      ? fmt::format("the run in '{}' had already reached its end; remove that directory to run it anew", directory.path().string())
+                      ? fmt::format("the run in '{}' had already reached its end; remove that directory to run it anew",
+                                    directory.path().string())
                       : fmt::format("resuming from checkpoint {} in '{}'", checkpoint.id(), directory.path().string()));
   return start;
 }

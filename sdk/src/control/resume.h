@@ -16,8 +16,8 @@ struct RunStart {
 
 RunStart freshStart(const std::string& runId);
 
-/// Carries on from what `directory` holds, or starts afresh if that is no checkpoint. Throws, naming the differences, if
-/// the checkpoint is of another graph.
+/// Carries on from what `directory` holds, or starts afresh if that is no checkpoint. Throws, naming the differences,
+/// if the checkpoint is of another graph.
 RunStart startFrom(const StateDirectory& directory, const pb::Plan& plan, const std::string& runId);
 
 }  // namespace millrace

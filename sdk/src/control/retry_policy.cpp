@@ -24,7 +24,9 @@ Duration backoff(std::uint32_t failures) {
 /// Returns how often the failure has now happened at its place.
 std::uint32_t countAtPlace(const pb::Failure& failure, std::uint64_t published, pb::RetryRecord& retries) {
   auto& suspects = *retries.mutable_suspects();
-  const auto isOld = [&](const pb::Suspect& suspect) { return suspect.last_checkpoint() + kCheckpointsToForget <= published; };
+  const auto isOld = [&](const pb::Suspect& suspect) {
+    return suspect.last_checkpoint() + kCheckpointsToForget <= published;
+  };
   suspects.erase(std::remove_if(suspects.begin(), suspects.end(), isOld), suspects.end());
   const auto known = std::ranges::find_if(suspects, [&](const pb::Suspect& suspect) {
     return suspect.unit() == failure.unit() && suspect.tuple_digest() == failure.tuple_digest();
@@ -57,8 +59,9 @@ Verdict divert(const pb::Failure& failure, std::uint64_t published, pb::RetryRec
 
 /// A unit that fails on another tuple each time is not suffering from poison.
 bool failsEverywhere(const pb::RetryRecord& retries, std::int64_t mostFailures, std::int64_t tries) {
-  return std::ranges::count_if(retries.suspects(), [&](const pb::Suspect& suspect) { return suspect.failures() < tries; }) >
-         4 * mostFailures;
+  return std::ranges::count_if(retries.suspects(), [&](const pb::Suspect& suspect) {
+           return suspect.failures() < tries;
+         }) > 4 * mostFailures;
 }
 
 }  // namespace
@@ -89,18 +92,22 @@ Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRe
     const std::uint32_t atPlace = countAtPlace(failure, published, retries);
     const bool canDivert = !failure.tuple_digest().empty() && layout.hasDeadLetters(failure.unit());
     if (atPlace >= tries) {
-      return canDivert ? divert(failure, published, retries) : Verdict{false, {}, fmt::format("it failed there {}", counted(atPlace, "time"))};
+      return canDivert ? divert(failure, published, retries)
+                       : Verdict{false, {}, fmt::format("it failed there {}", counted(atPlace, "time"))};
     }
     if (canDivert && !failsEverywhere(retries, mostFailures, tries)) return {true, backoff(atPlace), {}};
   }
 
   retries.set_failures(retries.failures() + 1);
   if (retries.failures() > mostFailures) {
-    return {false, {}, fmt::format("it was restarted {} without reaching a checkpoint", counted(retries.failures() - 1, "time"))};
+    return {false,
+            {},
+            fmt::format("it was restarted {} without reaching a checkpoint", counted(retries.failures() - 1, "time"))};
   }
   Verdict verdict{true, backoff(retries.failures()), {}};
   if (failure.kind() == pb::Failure::UNEXPLAINED && mayHaveRun) retries.set_unexplained(retries.unexplained() + 1);
-  if (failure.kind() == pb::Failure::UNEXPLAINED && retries.unexplained() >= 2 && plan.guarantee() == pb::EXACTLY_ONCE) {
+  if (failure.kind() == pb::Failure::UNEXPLAINED && retries.unexplained() >= 2 &&
+      plan.guarantee() == pb::EXACTLY_ONCE) {
     retries.set_careful_until(published + kCarefulCheckpoints);
     verdict.remark = "for a moment it runs one tuple at a time, to see whether a tuple is the cause";
   }

@@ -18,8 +18,8 @@ struct Verdict {
 
 /// Decides whether a failed attempt is followed by another, and notes the failure in `run`'s retry record.
 ///
-/// A fault is retried a few times at the same place. Then its tuple becomes poison if the unit has a dead-letter stream,
-/// and otherwise the run fails. Any failures are bounded while no checkpoint gets published between them.
+/// A fault is retried a few times at the same place. Then its tuple becomes poison if the unit has a dead-letter
+/// stream, and otherwise the run fails. Any failures are bounded while no checkpoint gets published between them.
 Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRecord& run);
 
 }  // namespace millrace

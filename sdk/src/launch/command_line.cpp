@@ -23,10 +23,14 @@ po::options_description engineFlags(RunOptions& options) {
   add("name", po::value<std::string>()->value_name("NAME"), "run under another name");
   add("slaves", po::value<int>()->value_name("N"), "the number of slaves to spread over");
   add("detach", po::bool_switch(&options.detach), "return once the cluster has accepted the topology");
-  add("guarantee", po::value<std::string>()->value_name("NAME"), "exactly-once (to insist on it), rerun or at-most-once");
-  add("state-dir", po::value<std::string>()->value_name("DIR"), "keep checkpoints here, and resume from the last one that is here");
-  add("crash-test", po::bool_switch(&options.crashTest), "check locally that restores from checkpoints change no result");
-  add("crash-test-allow", po::value(&options.crashTestAllowed)->value_name("UNIT"), "let the crash test repeat this unit's side effects");
+  add("guarantee", po::value<std::string>()->value_name("NAME"),
+      "exactly-once (to insist on it), rerun or at-most-once");
+  add("state-dir", po::value<std::string>()->value_name("DIR"),
+      "keep checkpoints here, and resume from the last one that is here");
+  add("crash-test", po::bool_switch(&options.crashTest),
+      "check locally that restores from checkpoints change no result");
+  add("crash-test-allow", po::value(&options.crashTestAllowed)->value_name("UNIT"),
+      "let the crash test repeat this unit's side effects");
   add("define,D", po::value<std::vector<std::string>>()->value_name("KEY=VALUE"), "a setting for the units' Config");
   add("help,h", "show this");
   return flags;

@@ -70,14 +70,19 @@ class CrashTest {
     const Outcome crashed = runOnce(quotas);
     const std::optional<UnitId> culprit = firstDifference(clean, crashed);
     if (!culprit) {
-      console_.tell(fmt::format("crash test passed: after {}, every unit gave what it gives in a clean run", counted(crashed.restores, "forced restore")));
+      console_.tell(fmt::format("crash test passed: after {}, every unit gave what it gives in a clean run",
+                                counted(crashed.restores, "forced restore")));
       return exit_status::kSuccess;
     }
     if (const auto unit = firstDifference(clean, runOnce({}))) return blameNondeterminism(*unit);
-    fail("crash test failed: the declared state of unit '{}' is incomplete. It got the same tuples as in a clean run, but after {} it "
-         "gave other results ({} tuples and lines, against {}). Look for a member that its declareState leaves out, or that its "
-         "start resets", layout_.unit(*culprit).name(), counted(crashed.restores, "forced restore"), crashed.effects[*culprit].count,
-         clean.effects[*culprit].count);
+    fail(
+        "crash test failed: the declared state of unit '{}' is incomplete. It got the same tuples as in a clean run, "
+        "but after {} it "
+        "gave other results ({} tuples and lines, against {}). Look for a member that its declareState leaves out, or "
+        "that its "
+        "start resets",
+        layout_.unit(*culprit).name(), counted(crashed.restores, "forced restore"), crashed.effects[*culprit].count,
+        clean.effects[*culprit].count);
   }
 
  private:
@@ -88,21 +93,30 @@ class CrashTest {
   }
 
   int blameNondeterminism(UnitId unit) {
-    console_.tell(fmt::format("crash test inconclusive: unit '{}' is nondeterministic. Two clean runs gave it the same tuples and got "
-                              "other results, so it depends on time, chance, or the order of tuples from several tasks", layout_.unit(unit).name()));
+    console_.tell(fmt::format(
+        "crash test inconclusive: unit '{}' is nondeterministic. Two clean runs gave it the same tuples and got "
+        "other results, so it depends on time, chance, or the order of tuples from several tasks",
+        layout_.unit(unit).name()));
     return exit_status::kFailure;
   }
 
   void redirect(UnitId id, pb::UnitPlan& unit, const fs::path& directory) const {
-    const auto& definition = std::ranges::find(builder_.units(), unit.name(), [](const auto& each) { return each.data().name; })->data();
+    const auto& definition =
+        std::ranges::find(builder_.units(), unit.name(), [](const auto& each) { return each.data().name; })->data();
     const std::unique_ptr<IUnit> instance = definition.make();
     auto* transactional = dynamic_cast<ITransactionalOutput*>(instance.get());
     Config options = configOf({}, unit);
-    if (transactional != nullptr && transactional->redirect(options, directory)) return storeConfig(options, *unit.mutable_config());
+    if (transactional != nullptr && transactional->redirect(options, directory))
+      return storeConfig(options, *unit.mutable_config());
     const bool hasSideEffects = transactional != nullptr || layout_.edgesFrom(id).empty();
-    if (!hasSideEffects || definition.crashTestAllowed || std::ranges::count(options_.crashTestAllowed, unit.name()) > 0) return;
-    fail("the crash test would repeat the side effects of unit '{0}' many times. If it only prints, or that does no harm, allow it "
-         "with --crash-test-allow {0}, or allowCrashTest() in the code", unit.name());
+    if (!hasSideEffects || definition.crashTestAllowed ||
+        std::ranges::count(options_.crashTestAllowed, unit.name()) > 0)
+      return;
+    fail(
+        "the crash test would repeat the side effects of unit '{0}' many times. If it only prints, or that does no "
+        "harm, allow it "
+        "with --crash-test-allow {0}, or allowCrashTest() in the code",
+        unit.name());
   }
 
   /// Without quotas, a clean run.
@@ -110,7 +124,8 @@ class CrashTest {
     const bool isClean = quotas.empty();
     const ScratchDirectory scratch;
     pb::Plan plan = layout_.plan();
-    for (UnitId unit = 0; unit < layout_.unitCount(); ++unit) redirect(unit, *plan.mutable_units(static_cast<int>(unit)), scratch.path() / std::to_string(unit));
+    for (UnitId unit = 0; unit < layout_.unitCount(); ++unit)
+      redirect(unit, *plan.mutable_units(static_cast<int>(unit)), scratch.path() / std::to_string(unit));
     Config config = configOf(plan, {});
     config.put(std::string(settings::kCheckpointMillis.key), isClean ? 0 : 1);
     storeConfig(config, *plan.mutable_config());
@@ -118,16 +133,20 @@ class CrashTest {
 
     console_.tell(isClean ? "crash test: a clean run" : "crash test: a run with forced restores");
     const TaskPrinting printing(tallyPrinted);
-    LocalRun local(builder_, plan, console_, LocalRun::Rigging{std::move(quotas), isClean ? [](const pb::RunRecord&) { return false; } : crashOften()});
+    LocalRun local(
+        builder_, plan, console_,
+        LocalRun::Rigging{std::move(quotas), isClean ? [](const pb::RunRecord&) { return false; } : crashOften()});
     const Lifecycle& run = local.run();
     if (run.record().outcome() != pb::RunRecord::FINISHED) {
-      fail("crash test failed{}: {}", isClean ? " in a clean run" : ", though a clean run does not", describeEnd(describeRun(run)));
+      fail("crash test failed{}: {}", isClean ? " in a clean run" : ", though a clean run does not",
+           describeEnd(describeRun(run)));
     }
     Outcome outcome{std::vector<Tally>(layout_.unitCount()), run.counters(), run.record().restarts()};
     for (const pb::TaskSnapshot& task : run.record().checkpoint().tasks()) {
       outcome.effects[layout_.unitNamed(task.unit()).value()].add(Tally{task.effects_count(), task.effects_sum()});
     }
-    for (UnitId unit = 0; unit < layout_.unitCount(); ++unit) tallyFiles(scratch.path() / std::to_string(unit), outcome.effects[unit]);
+    for (UnitId unit = 0; unit < layout_.unitCount(); ++unit)
+      tallyFiles(scratch.path() / std::to_string(unit), outcome.effects[unit]);
     return outcome;
   }
 
@@ -140,7 +159,8 @@ class CrashTest {
 }  // namespace
 
 int runCrashTest(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options) {
-  if (plan.guarantee() != pb::EXACTLY_ONCE) fail("crash test failed: the topology is not exactly-once, because {}", plan.guarantee_limit());
+  if (plan.guarantee() != pb::EXACTLY_ONCE)
+    fail("crash test failed: the topology is not exactly-once, because {}", plan.guarantee_limit());
   return CrashTest(builder, plan, options).run();
 }
 

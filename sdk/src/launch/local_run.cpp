@@ -25,7 +25,8 @@ constexpr const char* kCrashFile = "crash";
 
 }  // namespace
 
-LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console, std::optional<Rigging> rigging)
+LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console,
+                   std::optional<Rigging> rigging)
     : layout_(std::make_shared<Layout>(plan)),
       runId_(randomHex(kRunIdDigits)),
       console_(console),
@@ -139,7 +140,8 @@ void LocalRun::stopAttempt() {
   do {
     stopped = stopped || engine_->stop(200ms);
   } while (!stopped && Clock::now() < deadline && !record.forced() && interrupts_ == signals_.count());
-  if (!stopped && willRestart) lifecycle_.abandon("a task is stuck in a callback, so the topology cannot be restarted in this process");
+  if (!stopped && willRestart)
+    lifecycle_.abandon("a task is stuck in a callback, so the topology cannot be restarted in this process");
   lifecycle_.onGone(0, {}, Clock::now());
   if (stopped) return engine_.reset();
   // A thread cannot be taken out of the user's code, and it may use anything that `main` owns.

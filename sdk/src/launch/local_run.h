@@ -22,7 +22,8 @@ class LocalRun {
     std::function<bool(const pb::RunRecord&)> shouldCrash;
   };
 
-  LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console, std::optional<Rigging> rigging = std::nullopt);
+  LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console,
+           std::optional<Rigging> rigging = std::nullopt);
 
   /// Returns when the run is over.
   const Lifecycle& run();

@@ -44,10 +44,12 @@ void sayLastWords(const pb::Failure& failure) { leaveLastWords(kCrashDescriptor,
 std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
   const std::string& directory = setup.launch().submission().plan().state_dir();
   if (directory.empty()) {
-    return std::make_unique<MasterPieceStore>(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()), setup.id().run_id());
+    return std::make_unique<MasterPieceStore>(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()),
+                                              setup.id().run_id());
   }
   if (!fs::exists(StateDirectory::piecesIn(directory))) {
-    fail("the state directory '{}' must be one that the master and all slaves share, and a slave cannot see it", directory);
+    fail("the state directory '{}' must be one that the master and all slaves share, and a slave cannot see it",
+         directory);
   }
   return std::make_unique<DirectoryPieceStore>(StateDirectory::piecesIn(directory), true);
 }
@@ -97,9 +99,8 @@ class Worker {
  private:
   void obey(const pb::Directive& directive) {
     if (directive.has_start() && !transport_.isStarted()) {
-      transport_.start(directive.start(), engine_, [this](const std::string& reason) {
-        engine_.fail(makeFailure(pb::Failure::LOSS, reason));
-      });
+      transport_.start(directive.start(), engine_,
+                       [this](const std::string& reason) { engine_.fail(makeFailure(pb::Failure::LOSS, reason)); });
     }
     engine_.apply(directive);
   }

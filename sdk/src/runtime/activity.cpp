@@ -14,7 +14,8 @@ namespace {
 }  // namespace
 
 std::string digestOf(const Tuple& tuple) {
-  const std::string bytes = fmt::format("{}\n{}\n{}", tuple.sourceUnit(), tuple.sourceStream(), detail::packAll(tuple.views()));
+  const std::string bytes =
+      fmt::format("{}\n{}\n{}", tuple.sourceUnit(), tuple.sourceStream(), detail::packAll(tuple.views()));
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
   return {reinterpret_cast<const char*>(&hash), sizeof hash};
 }

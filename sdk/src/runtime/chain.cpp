@@ -24,7 +24,8 @@ std::uint64_t queueBytes(const Layout& layout, TaskId task) {
 Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::vector<TaskId> senders)
     : commons_(environment),
       aligner_(std::move(senders)),
-      ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())), lastCheckpoint_(environment.setup.briefing.restore().id()) {
+      ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())),
+      lastCheckpoint_(environment.setup.briefing.restore().id()) {
   for (const TaskId task : tasks) tasks_.emplace_back(commons_, task, tasks_.empty() ? aligner_.senders().size() : 1);
   for (Task& task : tasks_) task.wire(tasks_);
   commons_.outbox.open();
@@ -38,7 +39,8 @@ void Chain::launch() {
   try {
     thread_ = std::thread([this] { run(); });
   } catch (const std::system_error& error) {
-    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", head().taskName(), error.what())));
+    commons_.environment.fail(makeFailure(
+        pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", head().taskName(), error.what())));
     advance([](Progress& progress) { progress.threadEnded = true; });
   }
 }
@@ -80,7 +82,8 @@ void Chain::run() {
       }
     }
   } catch (const std::exception& error) {
-    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", head().taskName(), error.what())));
+    commons_.environment.fail(makeFailure(
+        pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", head().taskName(), error.what())));
   }
   for (Task& task : tasks_) {
     if (orders_.complete) task.complete();
@@ -115,14 +118,17 @@ void Chain::obeyOrders() {
     for (Task& task : tasks_) task.commitUpTo(orders_.published);
     advance([&](Progress& progress) { progress.committed = orders_.published; });
   }
-  if (orders_.drain && head().isInput() && head().cutShort()) advance([](Progress& progress) { progress.cutShort = true; });
+  if (orders_.drain && head().isInput() && head().cutShort())
+    advance([](Progress& progress) { progress.cutShort = true; });
 }
 
 bool Chain::mayProduce() {
   return head().isInput() && !head().hasEnded() && !orders_.hold && head().emitted() < quotaEnd_.value_or(UINT64_MAX);
 }
 
-bool Chain::isCheckpointDue() { return head().isInput() && orders_.trigger > lastCheckpoint_ && !(quotaEnd_ && mayProduce()); }
+bool Chain::isCheckpointDue() {
+  return head().isInput() && orders_.trigger > lastCheckpoint_ && !(quotaEnd_ && mayProduce());
+}
 
 void Chain::renewQuota() {
   const Environment& environment = commons_.environment;
@@ -187,7 +193,8 @@ void Chain::checkpoint(std::uint64_t id) {
   share.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
   share.set_at_rest(!head().isInput() || head().hasEnded() || orders_.hold);
   share.set_pause_micros(static_cast<std::uint64_t>((Clock::now() - began) / 1us));
-  if (!commons_.environment.isCancelled()) commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
+  if (!commons_.environment.isCancelled())
+    commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
 }
 
 std::optional<std::string> Chain::stalledTask(Time now) {

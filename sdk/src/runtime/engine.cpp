@@ -28,9 +28,9 @@ std::vector<std::vector<TaskId>> findSenders(const EngineSetup& setup) {
 }
 
 std::size_t countChains(const EngineSetup& setup) {
-  return static_cast<std::size_t>(std::ranges::count(setup.layout->chains(), setup.id.index(), [&](const std::vector<TaskId>& chain) {
-    return setup.workerOfTask[chain.front()];
-  }));
+  return static_cast<std::size_t>(
+      std::ranges::count(setup.layout->chains(), setup.id.index(),
+                         [&](const std::vector<TaskId>& chain) { return setup.workerOfTask[chain.front()]; }));
 }
 
 }  // namespace
@@ -39,9 +39,15 @@ Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
     : remote_(remote),
       wakeup_(wakeup),
       trail_(setup.briefing.careful() ? setup.leaveTrail : nullptr),
-      checkpointer_(std::make_unique<Checkpointer>(*setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(),
-                                                   Checkpointer::Listener{std::bind_front(&Wakeup::signal, &wakeup), std::bind_front(&Engine::fail, this)})),
-      environment_{std::move(setup), *this, flusher_, *checkpointer_, trail_, std::bind_front(&Engine::fail, this),
+      checkpointer_(std::make_unique<Checkpointer>(
+          *setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(),
+          Checkpointer::Listener{std::bind_front(&Wakeup::signal, &wakeup), std::bind_front(&Engine::fail, this)})),
+      environment_{std::move(setup),
+                   *this,
+                   flusher_,
+                   *checkpointer_,
+                   trail_,
+                   std::bind_front(&Engine::fail, this),
                    std::bind_front(&Wakeup::signal, &wakeup)} {
   environment_.discoveries.resize(environment_.layout().unitCount());
   createChains();

@@ -50,7 +50,8 @@ void Inbox::wait(std::optional<Time> deadline) {
 
 bool Inbox::sleepUntil(Time deadline, bool isInput) {
   std::unique_lock lock(mutex_);
-  return !changed_.wait_until(lock, deadline, [&] { return orders_.cancel || (isInput && (orders_.drain || orders_.hold)); });
+  return !changed_.wait_until(lock, deadline,
+                              [&] { return orders_.cancel || (isInput && (orders_.drain || orders_.hold)); });
 }
 
 }  // namespace millrace

@@ -79,7 +79,8 @@ void OutStream::sendAny(std::span<const detail::ValueView> values) {
   if (tally_ != nullptr) [[unlikely]] {
     const std::string packed = detail::packAll(values);
     tally_->add(name() + packed);
-    for (Edge& edge : edges_) edge.route.nextTarget = detail::hashBytes(packed.data(), packed.size()) % edge.route.targetCount;
+    for (Edge& edge : edges_)
+      edge.route.nextTarget = detail::hashBytes(packed.data(), packed.size()) % edge.route.targetCount;
   }
   for (Edge& edge : edges_) {
     edge.route.write(values, size, edge.keys.empty() ? 0 : detail::hashKey(values, edge.keys, keyBytes_));

@@ -40,7 +40,8 @@ std::string describeFrame(std::uintptr_t address) {
   std::string text;
   const auto addLine = [](void* lines, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
     if (file == nullptr || function == nullptr) return 0;
-    *static_cast<std::string*>(lines) += fmt::format("\n    {:.200} at {}:{}", boost::core::demangle(function), file, line);
+    *static_cast<std::string*>(lines) +=
+        fmt::format("\n    {:.200} at {}:{}", boost::core::demangle(function), file, line);
     return 0;
   };
   ::backtrace_pcinfo(symbols, address, addLine, ignoreError, &text);
@@ -51,14 +52,16 @@ std::string describeFrame(std::uintptr_t address) {
   ::backtrace_syminfo(symbols, address, setName, ignoreError, &text);
   Dl_info library{};
   ::dladdr(std::bit_cast<void*>(address), &library);
-  return fmt::format("\n    {:.200} in {}+{:#x}", text.empty() ? "?" : text, library.dli_fname != nullptr ? library.dli_fname : "?",
+  return fmt::format("\n    {:.200} in {}+{:#x}", text.empty() ? "?" : text,
+                     library.dli_fname != nullptr ? library.dli_fname : "?",
                      address - std::bit_cast<std::uintptr_t>(library.dli_fbase));
 }
 
 bool isEngine(const void* address) {
   Dl_info own{};
   Dl_info found{};
-  return ::dladdr(reinterpret_cast<const void*>(&isEngine), &own) != 0 && ::dladdr(address, &found) != 0 && found.dli_fbase == own.dli_fbase;
+  return ::dladdr(reinterpret_cast<const void*>(&isEngine), &own) != 0 && ::dladdr(address, &found) != 0 &&
+         found.dli_fbase == own.dli_fbase;
 }
 
 /// The user's frames. The engine's own are left out, unless a crash was in one.

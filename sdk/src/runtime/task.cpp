@@ -36,7 +36,8 @@ std::string describeCurrentException() {
 pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
   const Layout& layout = environment.layout();
   for (const pb::TaskSnapshot& snapshot : environment.setup.briefing.restore().tasks()) {
-    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == layout.unit(layout.unitOf(task)).name()) return snapshot;
+    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == layout.unit(layout.unitOf(task)).name())
+      return snapshot;
   }
   return {};
 }
@@ -46,7 +47,8 @@ pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
 ChainCommons::ChainCommons(Environment& shared)
     : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled), trail(shared.trail) {
   // The receiver needs its turn to earn the credit.
-  outbox.onWaiting([this](bool isWaiting) { trail.show(isWaiting ? nullptr : current.load(std::memory_order_relaxed)); });
+  outbox.onWaiting(
+      [this](bool isWaiting) { trail.show(isWaiting ? nullptr : current.load(std::memory_order_relaxed)); });
 }
 
 Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
@@ -100,7 +102,8 @@ void Task::construct() {
   call("its declarations", [&] {
     const Declarations declarations(*unit_);
     state_.emplace(declarations.state, id_, storesState(layout_.plan()));
-    if (state_->tables().empty() == plan_.has_keyed_state()) fail("it declared other keyed state than it did at submit");
+    if (state_->tables().empty() == plan_.has_keyed_state())
+      fail("it declared other keyed state than it did at submit");
     for (detail::KeyedTable* table : state_->tables()) reader_.addTable(*table);
     input_ = dynamic_cast<IInput*>(unit_.get());
     output_ = dynamic_cast<IOutput*>(unit_.get());
@@ -115,7 +118,8 @@ std::optional<std::string> Task::discover() {
   if (!isInput() || taskIndex() != 0) return result;
   if (briefing.discover()) call("discover", [&] { result = input_->discover(config_); });
   for (const pb::Discovery& earlier : briefing.recheck()) {
-    if (earlier.unit() == plan_.name()) call("checkUnchanged", [&] { input_->checkUnchanged(config_, earlier.result()); });
+    if (earlier.unit() == plan_.name())
+      call("checkUnchanged", [&] { input_->checkUnchanged(config_, earlier.result()); });
   }
   return result;
 }
@@ -131,8 +135,9 @@ void Task::restore() {
     const bool isClosed = ended_ && transactional_ == nullptr;
     if (!isClosed && storesState(layout_.plan())) state_->restore(restored_, load, !ended_);
   } catch (const std::exception& error) {
-    environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", taskName(),
-                                                                   environment_.setup.briefing.restore().id(), error.what())));
+    environment_.fail(
+        makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", taskName(),
+                                                    environment_.setup.briefing.restore().id(), error.what())));
   }
 }
 
@@ -182,7 +187,8 @@ void Task::executeBatch(std::string_view records) {
 void Task::executeScreened(const Tuple& tuple) {
   if (const auto poison = poison_.empty() ? poison_.end() : poison_.find(digestOf(tuple)); poison != poison_.end()) {
     Map fields;
-    for (std::size_t field = 0; field < tuple.size(); ++field) fields.emplace(tuple.fields()[field], tuple.getValue(field));
+    for (std::size_t field = 0; field < tuple.size(); ++field)
+      fields.emplace(tuple.fields()[field], tuple.getValue(field));
     activity_.tuple = nullptr;
     return stream(kDeadLetters).emit(unitName(), tuple.sourceUnit(), Value(std::move(fields)), poison->second);
   }
@@ -231,7 +237,8 @@ void Task::prepare(std::uint64_t checkpoint) {
   if (transactional_ == nullptr) return;
   call("prepare", [&] {
     std::string handle = transactional_->prepare(checkpoint);
-    if (handle.size() > limits::kHandleBytes) fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
+    if (handle.size() > limits::kHandleBytes)
+      fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
     if (!handle.empty()) prepared_.push_back({checkpoint, std::move(handle)});
   });
 }
@@ -248,7 +255,8 @@ TaskCapture Task::capture() {
   snapshot.set_effects_count(activity_.effects.count);
   snapshot.set_effects_sum(activity_.effects.sum);
   for (const Prepared& prepared : prepared_) snapshot.add_handles(prepared.handle);
-  if (state_ && storesState(layout_.plan())) call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
+  if (state_ && storesState(layout_.plan()))
+    call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
   return capture;
 }
 

@@ -28,7 +28,8 @@ void Checkpointer::submit(pb::Checkpoint share, std::vector<TaskCapture> tasks) 
       if (!failed_) store(share, tasks);
     } catch (const std::exception& error) {
       failed_ = true;
-      listener_.onFailure(makeFailure(pb::Failure::LOSS, fmt::format("cannot store checkpoint {}: {}", share.id(), error.what())));
+      listener_.onFailure(
+          makeFailure(pb::Failure::LOSS, fmt::format("cannot store checkpoint {}: {}", share.id(), error.what())));
     }
     return nullptr;
   });
@@ -62,7 +63,8 @@ std::uint64_t Checkpointer::extend(pb::StateSnapshot& state, const StateCapture&
   const std::string_view bytes = capture.piece->bytes();
   const std::uint64_t checksum = checksumOf(bytes);
   auto& pieces = *state.mutable_pieces();
-  const bool isUnchanged = capture.retires == 1 && pieces.size() == 1 && pieces[0].size() == bytes.size() && pieces[0].checksum() == checksum;
+  const bool isUnchanged = capture.retires == 1 && pieces.size() == 1 && pieces[0].size() == bytes.size() &&
+                           pieces[0].checksum() == checksum;
   if (isUnchanged) return 0;
   pieces.DeleteSubrange(0, std::min(static_cast<int>(capture.retires), pieces.size()));
   pb::Piece& piece = *pieces.Add();

@@ -31,7 +31,8 @@ class Checkpointer {
   };
 
   /// `restored` is the share that the worker starts from.
-  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, Listener listener);
+  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+               Listener listener);
 
   /// `share` is the chain's, without its tasks.
   void submit(pb::Checkpoint share, std::vector<TaskCapture> tasks);

@@ -69,7 +69,8 @@ std::optional<std::size_t> KeyedJournal::writePiece(detail::ByteWriter& out) {
   const std::size_t changes = table_.changed_.size();
   if (changes == 0) return std::nullopt;
   const std::size_t live = table_.live_;
-  if (!inPass_ && (entries_ + changes > live + live / 4 || pieces_ >= kPiecesPerPass || stored_ <= kFewKeys)) beginPass();
+  if (!inPass_ && (entries_ + changes > live + live / 4 || pieces_ >= kPiecesPerPass || stored_ <= kFewKeys))
+    beginPass();
   writeChanged(out);
   ++pieces_;
   if (inPass_) continuePass(std::max({2 * changes, live / kPiecesPerPass, kFewKeys}), out);

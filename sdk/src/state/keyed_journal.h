@@ -12,18 +12,18 @@ namespace millrace {
 ///
 /// Old pieces are retired without being read again. Once they hold much that is outdated, a pass begins: each piece
 /// also takes some unchanged keys, in proportion to the changed ones. When every key has been written in the pass, the
-/// pieces before it are no longer needed. So each checkpoint costs what changed, and the series stays within a few times
-/// the size of the table.
+/// pieces before it are no longer needed. So each checkpoint costs what changed, and the series stays within a few
+/// times the size of the table.
 ///
-/// An entry is a number (twice the key's size, plus 1 if it was erased), the key's packed values, and unless it was erased
-/// the value's size and the value.
+/// An entry is a number (twice the key's size, plus 1 if it was erased), the key's packed values, and unless it was
+/// erased the value's size and the value.
 class KeyedJournal {
  public:
   /// `seed` tells this task's table from others. Without `tracksChanges` there can be no `writePiece`.
   KeyedJournal(detail::KeyedTable& table, detail::ValueCodec codec, std::uint64_t seed, bool tracksChanges);
 
-  /// Writes the next piece, and returns how many of the series' oldest pieces it retires. If nothing has changed there is
-  /// no piece, and no result.
+  /// Writes the next piece, and returns how many of the series' oldest pieces it retires. If nothing has changed there
+  /// is no piece, and no result.
   std::optional<std::size_t> writePiece(detail::ByteWriter& out);
 
   /// To restore: first the number of keys that the table will have, then each piece from the oldest on.

@@ -59,7 +59,8 @@ void KeyedTable::bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> k
 }
 
 const CurrentKey& KeyedTable::currentKey() const {
-  if (key_ == &kNoKey) fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
+  if (key_ == &kNoKey)
+    fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
   if (key_->bytes.empty()) fail("keyed state has a current key only within execute; elsewhere, use forEach");
   return *key_;
 }
@@ -74,9 +75,9 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
   if (slotAt(index).flags == 0) {
     if (iterations_ > 0) fail("a key cannot be added to keyed state from within its forEach or updateEach");
     if (2 * (used_ + 1) > mask_ + 1) {
-      const auto erased = std::ranges::count_if(used_ == live_ ? std::span<std::uint32_t>() : changed_, [&](std::uint32_t at) {
-        return !slotAt(at).has(Slot::kLive) && isNeeded(slotAt(at));
-      });
+      const auto erased =
+          std::ranges::count_if(used_ == live_ ? std::span<std::uint32_t>() : changed_,
+                                [&](std::uint32_t at) { return !slotAt(at).has(Slot::kLive) && isNeeded(slotAt(at)); });
       // Sized by the keys that stay, so that a table of mostly erased slots shrinks.
       rehash((live_ + static_cast<std::size_t>(erased)) * 3 / 2);
       index = probe(key, homeOf(key.hash));
@@ -86,7 +87,8 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
     } else {
       char* copy = new char[key.bytes.size()];
       std::ranges::copy(key.bytes, copy);
-      slotAt(index) = {std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0, 0};
+      slotAt(index) = {
+          std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0, 0};
     }
     ++used_;
   }
@@ -133,7 +135,8 @@ void KeyedTable::eraseValue(Slot& slot) {
 
 void KeyedTable::rehash(std::size_t keys) {
   const std::size_t capacity = std::max(kFirstCapacity, std::bit_ceil(2 * keys));
-  if (capacity > kLargestCapacity) fail("one task's keyed state is limited to {} keys; add tasks", kLargestCapacity / 2);
+  if (capacity > kLargestCapacity)
+    fail("one task's keyed state is limited to {} keys; add tasks", kLargestCapacity / 2);
   char* const old = std::exchange(slots_, allocateZeroed(capacity * ops_.stride));
   const std::size_t oldCapacity = std::exchange(mask_, capacity - 1) + 1;
   used_ = 0;

@@ -42,7 +42,8 @@ std::vector<StateCapture> TaskState::capture(bool withKeyed) {
   return captures;
 }
 
-void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load, bool withKeyed) {
+void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load,
+                        bool withKeyed) {
   for (State& state : states_) {
     if (state.journal && !withKeyed) continue;
     const auto stored = std::ranges::find(snapshot.states(), state.declared.name, &pb::StateSnapshot::name);

@@ -34,7 +34,8 @@ class TaskState {
   /// Keyed state is left out unless `withKeyed`: a task that has ended has no more use for it.
   std::vector<StateCapture> capture(bool withKeyed);
   /// `load` returns a piece's verified bytes.
-  void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load, bool withKeyed);
+  void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load,
+               bool withKeyed);
 
  private:
   struct State {

@@ -10,8 +10,8 @@
 
 namespace millrace {
 
-/// Where one run's checkpoints keep their pieces. For any thread. An object never changes, and only the run's owner, the
-/// master or a local run, removes one.
+/// Where one run's checkpoints keep their pieces. For any thread. An object never changes, and only the run's owner,
+/// the master or a local run, removes one.
 class PieceStore {
  public:
   virtual ~PieceStore() = default;

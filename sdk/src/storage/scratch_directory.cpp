@@ -19,7 +19,7 @@ bool isAbandoned(const fs::path& path) {
   // A young one may not be locked yet.
   constexpr std::time_t kYouthSeconds = 60;
   const Descriptor directory(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
-  struct stat status {};
+  struct stat status{};
   return directory && ::fstat(directory.get(), &status) == 0 && status.st_uid == ::geteuid() &&
          status.st_mtime + kYouthSeconds < std::time(nullptr) && ::flock(directory.get(), LOCK_EX | LOCK_NB) == 0;
 }
@@ -31,7 +31,8 @@ fs::path makeScratch() {
     if (entry.filename().string().starts_with(kPrefix) && isAbandoned(entry)) discard(entry);
   }
   std::string path = parent / (std::string(kPrefix) + "XXXXXX");
-  if (::mkdtemp(path.data()) == nullptr) failWithErrno("cannot make a directory for checkpoints in '{}' ($TMPDIR)", parent.string());
+  if (::mkdtemp(path.data()) == nullptr)
+    failWithErrno("cannot make a directory for checkpoints in '{}' ($TMPDIR)", parent.string());
   return path;
 }
 

@@ -29,7 +29,8 @@ std::string seal(const google::protobuf::MessageLite& message) {
 void unseal(std::string_view sealed, google::protobuf::MessageLite& message, std::string_view what) {
   if (sealed.size() < kMessageAt || !sealed.starts_with(kMagic)) fail("{} is damaged, or is not Millrace's", what);
   const auto format = detail::load<std::uint32_t>(&sealed[kFormatAt]);
-  if (format != kCheckpointFormat) fail("{} has format {}, and this Millrace reads format {}", what, format, kCheckpointFormat);
+  if (format != kCheckpointFormat)
+    fail("{} has format {}, and this Millrace reads format {}", what, format, kCheckpointFormat);
   const std::string_view body = sealed.substr(kMessageAt);
   if (detail::load<std::uint64_t>(&sealed[kChecksumAt]) != checksumOf(body) ||
       !message.ParseFromArray(body.data(), static_cast<int>(body.size()))) {

@@ -18,7 +18,8 @@ File lock(const fs::path& path) {
 
 }  // namespace
 
-StateDirectory::StateDirectory(fs::path path, bool durable) : path_(std::move(path)), durable_(durable), lock_(lock(path_)) {}
+StateDirectory::StateDirectory(fs::path path, bool durable)
+    : path_(std::move(path)), durable_(durable), lock_(lock(path_)) {}
 
 std::optional<pb::SavedRun> StateDirectory::load() const {
   const fs::path file = path_ / "state";
@@ -45,7 +46,8 @@ void StateDirectory::save(const std::string& owner, const pb::Plan& plan, const 
   File draft(path_ / "state.new", O_WRONLY | O_CREAT | O_TRUNC);
   draft.write(seal(saved));
   if (durable_) draft.sync();
-  if (::rename(draft.path().c_str(), (path_ / "state").c_str()) != 0) failWithErrno("cannot write '{}/state'", path_.string());
+  if (::rename(draft.path().c_str(), (path_ / "state").c_str()) != 0)
+    failWithErrno("cannot write '{}/state'", path_.string());
   if (durable_) syncDirectory(path_);
   PieceSweep(record).clean(piecesIn(path_));
 }

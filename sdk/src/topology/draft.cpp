@@ -54,7 +54,8 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
     unit.streams = declarations.fields.declarations();
     unit.wires = declarations.wires;
     unit.state = declarations.state;
-    unit.hasKeyedState = std::ranges::count(unit.state.entries(), StateDeclarer::Kind::Keyed, &StateDeclarer::Entry::kind) > 0;
+    unit.hasKeyedState =
+        std::ranges::count(unit.state.entries(), StateDeclarer::Kind::Keyed, &StateDeclarer::Entry::kind) > 0;
     checkStreams(unit);
     checkState(unit);
   } catch (const std::exception& error) {
@@ -87,18 +88,22 @@ void Draft::checkStreams(const Unit& unit) {
 
 void Draft::checkState(const Unit& unit) {
   const std::string& name = unit.definition->name;
-  if (unit.definition->isInput && unit.hasKeyedState) complain("input '{}' declares keyed state, but it receives no keys", name);
+  if (unit.definition->isInput && unit.hasKeyedState)
+    complain("input '{}' declares keyed state, but it receives no keys", name);
   std::set<std::string> names;
   std::set<std::pair<void*, std::string>> members;
   for (const StateDeclarer::Entry& entry : unit.state.entries()) {
     if (!names.insert(entry.name).second) complain("unit '{}' declares the state '{}' twice", name, entry.name);
-    if (!members.emplace(entry.target, entry.form).second) complain("unit '{}' declares the member of '{}' under two names", name, entry.name);
+    if (!members.emplace(entry.target, entry.form).second)
+      complain("unit '{}' declares the member of '{}' under two names", name, entry.name);
   }
 }
 
 void Draft::offerDeadLetters(std::size_t unit) {
   std::vector<FieldsDeclarer::Declaration>& streams = units_[unit].streams;
-  if (units_[unit].definition->isInput || std::ranges::count(streams, kDeadLetters, &FieldsDeclarer::Declaration::stream) > 0) return;
+  if (units_[unit].definition->isInput ||
+      std::ranges::count(streams, kDeadLetters, &FieldsDeclarer::Declaration::stream) > 0)
+    return;
   streams.push_back({std::string(kDeadLetters), {"unit", "source", "tuple", "error"}, {}});
 }
 

@@ -24,14 +24,19 @@ std::string namesWhere(const pb::Plan& plan, const UnitTest& test) {
 /// What stands between the plan and exactly-once, or an empty string.
 std::string findLimit(const pb::Plan& plan) {
   std::vector<std::string> limits;
-  const std::string forgetful = namesWhere(plan, [](const auto& unit) { return unit.is_input() && !unit.can_replay(); });
-  const std::string undeclared = namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
+  const std::string forgetful =
+      namesWhere(plan, [](const auto& unit) { return unit.is_input() && !unit.can_replay(); });
+  const std::string undeclared =
+      namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
   if (!forgetful.empty()) {
-    limits.push_back(fmt::format("input {} cannot replay (in declareState, add state.position(\"name\", member_))", forgetful));
+    limits.push_back(
+        fmt::format("input {} cannot replay (in declareState, add state.position(\"name\", member_))", forgetful));
   }
   if (!undeclared.empty()) {
-    limits.push_back(fmt::format("output {} declares no state (override declareState, with state.member(\"name\", member_) for "
-                                 "each member)", undeclared));
+    limits.push_back(
+        fmt::format("output {} declares no state (override declareState, with state.member(\"name\", member_) for "
+                    "each member)",
+                    undeclared));
   }
   return join(limits, ", and ");
 }
@@ -40,7 +45,9 @@ std::string findLimit(const pb::Plan& plan) {
 
 std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee> chosen) {
   const std::string limit = findLimit(plan);
-  const auto isEndless = [](const pb::UnitPlan& unit) { return unit.is_input() && !(unit.can_replay() && unit.is_bounded()); };
+  const auto isEndless = [](const pb::UnitPlan& unit) {
+    return unit.is_input() && !(unit.can_replay() && unit.is_bounded());
+  };
   plan.set_guarantee_limit(limit);
   if (chosen && chosen != Guarantee::ExactlyOnce) {
     plan.set_guarantee(static_cast<pb::Guarantee>(*chosen));
@@ -53,7 +60,8 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
 
   std::vector<std::string> problems;
   const auto refuse = [&](const std::string& wish) {
-    problems.push_back(fmt::format("{}, but it has the guarantee '{}': {}", wish, nameOf(plan.guarantee()), plan.guarantee_limit()));
+    problems.push_back(
+        fmt::format("{}, but it has the guarantee '{}': {}", wish, nameOf(plan.guarantee()), plan.guarantee_limit()));
   };
   if (plan.guarantee() == pb::EXACTLY_ONCE) return problems;
   if (chosen == Guarantee::ExactlyOnce) refuse("it asks for exactly-once");
@@ -83,11 +91,15 @@ std::string explainGuarantee(const pb::Plan& plan) {
   if (plan.guarantee() == pb::EXACTLY_ONCE) return headline;
   if (plan.guarantee() != pb::AT_MOST_ONCE) {
     return fmt::format("{} (after a failure it {}), because {}", headline,
-                       plan.guarantee() == pb::RERUN ? "runs again from the start" : "does not recover", plan.guarantee_limit());
+                       plan.guarantee() == pb::RERUN ? "runs again from the start" : "does not recover",
+                       plan.guarantee_limit());
   }
   const std::string replaying = namesWhere(plan, &pb::UnitPlan::can_replay);
-  return fmt::format("{} (after a failure it carries on, with a gap){}", headline,
-                     replaying.empty() ? "" : fmt::format("; input {} goes back to its last checkpoint, and repeats what followed", replaying));
+  return fmt::format(
+      "{} (after a failure it carries on, with a gap){}", headline,
+      replaying.empty()
+          ? ""
+          : fmt::format("; input {} goes back to its last checkpoint, and repeats what followed", replaying));
 }
 
 }  // namespace millrace

@@ -59,8 +59,9 @@ std::vector<std::string> shapeOf(const pb::Plan& plan, bool countTasks) {
     facts.push_back(fmt::format("{} '{}'{}", unit.is_input() ? "input" : "output", unit.name(),
                                 countTasks ? " with " + counted(unit.tasks(), "task") : ""));
     for (const pb::StatePlan& state : unit.states()) {
-      facts.push_back(fmt::format("{}state '{}' of type {} in '{}'", state.kind() == pb::StatePlan::KEYED ? "keyed " : "",
-                                  state.name(), state.type(), unit.name()));
+      facts.push_back(fmt::format("{}state '{}' of type {} in '{}'",
+                                  state.kind() == pb::StatePlan::KEYED ? "keyed " : "", state.name(), state.type(),
+                                  unit.name()));
     }
     for (const pb::StreamPlan& stream : unit.streams()) {
       facts.push_back(fmt::format("stream '{}' ({}) of '{}'", stream.name(), join(stream.fields()), unit.name()));
@@ -112,7 +113,8 @@ void checkSameGraph(const TopologyBuilder& builder, const pb::Plan& submitted) {
   refuse(submitted.name(), draft.problems());
   const std::string differences = compareGraphs(submitted, "the submitter", describeGraph(draft), "the worker", false);
   if (differences.empty()) return;
-  fail("main built another graph in the worker than in the submitter; it may depend only on its arguments:{}", differences);
+  fail("main built another graph in the worker than in the submitter; it may depend only on its arguments:{}",
+       differences);
 }
 
 std::string compareGraphs(const pb::Plan& first, std::string_view firstName, const pb::Plan& second,

@@ -67,7 +67,8 @@ CurrentKey storedKey(std::string_view bytes) {
   ValueView first;
   const bool isPlain = unpack(bytes.data(), end, first) == end && isCanonical(first.type);
   std::array<char, CurrentKey::kInlineBytes> padded{};
-  if (bytes.size() <= padded.size()) copyBytes(padded.data() + padded.size() - bytes.size(), bytes.data(), bytes.size());
+  if (bytes.size() <= padded.size())
+    copyBytes(padded.data() + padded.size() - bytes.size(), bytes.data(), bytes.size());
   return {load<std::uint64_t>(padded.data()), load<std::uint64_t>(padded.data() + 8),
           isPlain ? hashValue(first) : hashBytes(bytes.data(), bytes.size()), bytes};
 }

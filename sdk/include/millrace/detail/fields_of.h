@@ -36,7 +36,8 @@ template <class T>
   requires(std::is_aggregate_v<T> && std::is_class_v<T> && !requires(T& value) { value.stateFields(); })
 auto fieldsOf([[maybe_unused]] T& value) {
   constexpr std::size_t kCount = countFields<T>(std::make_index_sequence<kMostFields + 1>());
-  static_assert(kCount <= kMostFields, "give a struct of over 16 fields `auto stateFields() { return std::tie(...); }`");
+  static_assert(kCount <= kMostFields,
+                "give a struct of over 16 fields `auto stateFields() { return std::tie(...); }`");
   if constexpr (kCount == 0) return std::tuple<>();
 #define MILLRACE_TIE(count, ...)     \
   if constexpr (kCount == (count)) { \

@@ -22,9 +22,10 @@ namespace millrace::detail {
 
 template <class T>
 struct Codec {
-  static_assert(sizeof(T) == 0,
-                "state may hold numbers, enums, strings, times, Value, OwnedTuple, protobuf messages, plain structs, and "
-                "standard containers of those. Give another class `auto stateFields() { return std::tie(a_, b_); }`");
+  static_assert(
+      sizeof(T) == 0,
+      "state may hold numbers, enums, strings, times, Value, OwnedTuple, protobuf messages, plain structs, and "
+      "standard containers of those. Give another class `auto stateFields() { return std::tie(a_, b_); }`");
 };
 
 template <class T>
@@ -66,7 +67,10 @@ struct Codec<T> {
   }
   static std::string form(int /*depth*/) {
     if (std::same_as<T, bool>) return "bool";
-    return std::string(std::is_enum_v<T> ? "enum" : std::is_signed_v<T> ? "int" : "uint").append(std::to_string(8 * sizeof(T)));
+    return std::string(std::is_enum_v<T>     ? "enum"
+                       : std::is_signed_v<T> ? "int"
+                                             : "uint")
+        .append(std::to_string(8 * sizeof(T)));
   }
 };
 
@@ -133,7 +137,8 @@ concept Nullable = Optional<T> || std::same_as<T, std::unique_ptr<typename T::el
 template <Nullable T>
 struct Codec<T> {
   using Held = std::remove_cvref_t<decltype(*std::declval<T&>())>;
-  static_assert(Optional<T> || !std::is_polymorphic_v<Held> || std::is_final_v<Held>, "a derived object would be sliced");
+  static_assert(Optional<T> || !std::is_polymorphic_v<Held> || std::is_final_v<Held>,
+                "a derived object would be sliced");
 
   static void write(ByteWriter& out, T& value) {
     out.writeNumber(value ? 1 : 0);
@@ -182,9 +187,9 @@ template <class T>
 concept FixedArray = std::is_array_v<T> || requires(T& array) { array.fill(*array.begin()); };
 
 template <class T>
-concept Record = !FixedArray<T> && !Container<T> &&
-                 (requires { std::tuple_size<T>::value; } || requires(T& value) { value.stateFields(); } ||
-                  (std::is_aggregate_v<T> && std::is_class_v<T>));
+concept Record =
+    !FixedArray<T> && !Container<T> &&
+    (requires { std::tuple_size<T>::value; } || requires(T& value) { value.stateFields(); } || (std::is_aggregate_v<T> && std::is_class_v<T>));
 
 /// Pairs, tuples and structs.
 template <Record T>
@@ -208,7 +213,9 @@ struct Codec<T> {
   static void read(ByteReader& in, T& value) {
     std::apply([&]<class... Field>(Field&... field) { (Codec<Field>::read(in, field), ...); }, fields(value));
   }
-  static std::string form(int depth) { return formOf(static_cast<decltype(fields(std::declval<T&>()))*>(nullptr), depth); }
+  static std::string form(int depth) {
+    return formOf(static_cast<decltype(fields(std::declval<T&>()))*>(nullptr), depth);
+  }
 };
 
 template <FixedArray T>
@@ -220,7 +227,9 @@ struct Codec<T> {
   static void read(ByteReader& in, T& array) {
     for (Element& element : array) Codec<Element>::read(in, element);
   }
-  static std::string form(int depth) { return stateForm<Element>(depth) + " x " + std::to_string(sizeof(T) / sizeof(Element)); }
+  static std::string form(int depth) {
+    return stateForm<Element>(depth) + " x " + std::to_string(sizeof(T) / sizeof(Element));
+  }
 };
 
 /// Sequences, sets and maps.
