@@ -2,12 +2,21 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <set>
+
 #include "base/fail.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "control/failure.h"
+#include "launch/worker_contract.h"
+#include "transport/tuple_transport.h"
 
 namespace millrace {
 namespace {
+
+constexpr std::size_t kKeptLogs = 200;
+constexpr std::size_t kKeptLeftovers = 50;
 
 pb::Heartbeat introduce(const SlaveIdentity& identity, const SlaveOptions& options) {
   pb::Heartbeat heartbeat;
@@ -20,6 +29,28 @@ pb::Heartbeat introduce(const SlaveIdentity& identity, const SlaveOptions& optio
 }
 
 std::string nameOf(const WorkerKey& key) { return fmt::format("{}-{}-{}", key.run, key.attempt, key.index); }
+
+/// Moves what a worker has put into its working directory to `kept`, and returns the names.
+std::string keepOwnFiles(const fs::path& directory, const fs::path& kept) {
+  const std::set<std::string> engineFiles{"bin", "lib", "resources", worker_contract::kCrashFile, kIpcSocketName};
+  std::vector<std::string> names;
+  for (const fs::path& entry : listDirectory(directory)) {
+    if (engineFiles.contains(entry.filename())) continue;
+    std::error_code error;
+    fs::create_directories(kept, error);
+    fs::rename(entry, kept / entry.filename(), error);
+    if (!error) names.push_back(entry.filename());
+  }
+  return join(names);
+}
+
+void keepNewest(const fs::path& directory, std::size_t count) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> entries;
+  std::error_code ignored;
+  for (const fs::path& entry : listDirectory(directory)) entries.emplace_back(fs::last_write_time(entry, ignored), entry);
+  std::ranges::sort(entries, std::greater());
+  for (std::size_t i = count; i < entries.size(); ++i) discard(entries[i].second);
+}
 
 }  // namespace
 
@@ -172,11 +203,18 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
 
 void Slave::retire(const WorkerKey& key, pb::Failure failure) {
   logging::info("worker {} has ended", nameOf(key));
+  const fs::path directory = workers_.at(key).directory;
+  const fs::path kept = options_.directory / "left" / nameOf(key);
+  if (const std::string files = keepOwnFiles(directory, kept); !files.empty()) {
+    core_.onOutput(key, true, fmt::format("millrace: a worker wrote to relative paths ({}); slave {} keeps them for now in {}\n",
+                                          printable(files), identity_.id, kept.string()));
+  }
   core_.onExit(key, std::move(failure));
-  disk_.post([this, directory = workers_.at(key).directory] {
+  disk_.post([this, directory] {
     discard(directory);
     packages_.evict();
-    WorkerLog::removeOld(options_.directory / "logs");
+    keepNewest(options_.directory / "logs", kKeptLogs);
+    keepNewest(options_.directory / "left", kKeptLeftovers);
     return nullptr;
   });
   workers_.erase(key);

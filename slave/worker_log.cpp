@@ -4,8 +4,6 @@
 #include <spdlog/pattern_formatter.h>
 #include <spdlog/sinks/rotating_file_sink.h>
 
-#include <algorithm>
-
 #include "base/log.h"
 
 namespace millrace {
@@ -24,14 +22,6 @@ void WorkerLog::append(std::string_view text) {
     failed_ = true;
     logging::warn("cannot keep a worker's output: {}", error.what());
   }
-}
-
-void WorkerLog::removeOld(const fs::path& directory) {
-  std::vector<std::pair<fs::file_time_type, fs::path>> files;
-  std::error_code ignored;
-  for (const fs::path& file : listDirectory(directory)) files.emplace_back(fs::last_write_time(file, ignored), file);
-  std::ranges::sort(files, std::greater());
-  for (std::size_t i = kKeptFiles; i < files.size(); ++i) discard(files[i].second);
 }
 
 }  // namespace millrace

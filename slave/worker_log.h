@@ -15,15 +15,11 @@ namespace millrace {
 class WorkerLog {
  public:
   static constexpr std::size_t kFileBytes = std::size_t{2} << 20;
-  static constexpr std::size_t kKeptFiles = 200;
 
   explicit WorkerLog(fs::path file) : file_(std::move(file)) {}
 
   /// A log that cannot be written is no reason to stop a worker, so this never throws.
   void append(std::string_view text);
-
-  /// Keeps the newest `kKeptFiles` files in `directory`.
-  static void removeOld(const fs::path& directory);
 
  private:
   fs::path file_;

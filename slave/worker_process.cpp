@@ -33,7 +33,7 @@ SpawnOptions commandOf(const pb::WorkerSetup& setup) {
 }  // namespace
 
 WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnOutput onOutput)
-    : lastWords_(fs::path(setup.directory()) / "crash", O_RDWR | O_CREAT | O_TRUNC),
+    : lastWords_(fs::path(setup.directory()) / worker_contract::kCrashFile, O_RDWR | O_CREAT | O_TRUNC),
       log_(std::move(logFile)),
       onOutput_(std::move(onOutput)) {
   std::array<int, 2> ends{};

@@ -8,6 +8,7 @@
 
 #include "base/directory_lock.h"
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -93,6 +94,15 @@ bool masterAnswers(const fs::path& home) {
   }
 }
 
+void warnOfTopologies(const fs::path& home) {
+  const pb::Reply reply = ask(home, &pb::Request::set_list_topologies, 3s);
+  for (const pb::TopologyView& view : reply.topologies()) {
+    if (view.is_over()) continue;
+    logging::tell(fmt::format("{} has not ended; at the next 'millrace up' it {}", view.name(),
+                              view.guarantee() == "none" && view.state() != "pending" ? "fails, since it cannot recover" : "starts again"));
+  }
+}
+
 /// Returns how many were running.
 std::size_t stopDaemons(const std::vector<fs::path>& directories) {
   const auto signalAll = [&](int number) {
@@ -145,7 +155,9 @@ int down(const Arguments& /*arguments*/) {
   const fs::path home = millraceHome();
   std::vector<fs::path> slaves = listDirectory(home);
   std::erase_if(slaves, [](const fs::path& path) { return !path.filename().string().starts_with(kSlavePrefix); });
+  if (DirectoryLock::holder(home / "master") && masterAnswers(home)) warnOfTopologies(home);
   const std::size_t masters = stopDaemons({home / "master"});
+  discard(addressFileIn(home / "master"));
   const std::size_t stopped = stopDaemons(slaves);
   if (masters + stopped == 0) {
     std::cout << fmt::format("No cluster is running under {}\n", home.string());

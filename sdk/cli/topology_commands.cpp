@@ -73,6 +73,7 @@ int killTopology(const Arguments& arguments) {
   request.mutable_kill()->set_topology(arguments.topology);
   request.mutable_kill()->set_force(arguments.force);
   const pb::TopologyView asked = master.call(request).topologies().at(0);
+  if (asked.draining() && !arguments.force) console.tell("waiting for the tuples in flight; --force stops at once");
   const pb::TopologyView view = awaitEnd(master, console, asked.run_id());
   console.tell(describeEnd(view));
   // A flush that failed is news; an earlier failure is not this command's.

@@ -121,7 +121,12 @@ TEST(Commands, UpAndDownKeepEverythingUnderTheHome) {
   EXPECT_EQ(run({"millrace", "up", "--slaves", "3"}).status, 0);
   EXPECT_EQ(run({"millrace", "slaves", "--json"}).out, slaves);
   EXPECT_EQ(linesOf(run({"hello_words", "--remote"}).out).size(), 9);
-  EXPECT_EQ(run({"millrace", "down"}).out, "Stopped 1 master and 3 slaves\n");
+  Child attached({"scenario", "half_quiet", "--remote", "-Ddir=" + dir / "absent"}, {{"MILLRACE_HOME", home}});
+  await("it to be submitted", [&] { return run({"millrace", "status", "half_quiet"}).status == 0; });
+  const Outcome down = run({"millrace", "down"});
+  EXPECT_EQ(down.out, "Stopped 1 master and 3 slaves\n");
+  EXPECT_THAT(down.err, HasSubstr("half_quiet has not ended"));
+  EXPECT_EQ(attached.wait().status, 1);
 
   EXPECT_EQ(fs::status(home / "cluster.key").permissions(), fs::perms::owner_read | fs::perms::owner_write);
   EXPECT_EQ(Json::parse(slaves).size(), 3);

@@ -48,6 +48,26 @@ TEST_P(Flow, TupleArrivesWhileItsInputSleeps) {
   EXPECT_TRUE(fs::exists(dir_ / "39"));
 }
 
+TEST_P(Flow, BlockedInputDoesNotStallTheOthersWhereNothingIsReplayed) {
+  EXPECT_EQ(run({"scenario", "half_quiet", "-Ddir=" + dir_.path().string(), "-Dmillrace.checkpoint-ms=20"}).status, 0);
+}
+
+TEST_P(Flow, TaskThatNoLocalSenderFeedsStillEnds) {
+  const Outcome outcome = run({"scenario", "wider", "-Dcount=10"});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_THAT(outcome.out, cluster_ ? AllOf(HasSubstr("count=10 "), HasSubstr("count=0 ")) : AllOf(HasSubstr("sum=20"), HasSubstr("sum=25")));
+}
+
+TEST_P(Flow, TaskHasFormattingOfItsOwnAndAWorkersFilesAreKept) {
+  const Outcome outcome = run({"scenario", "hexadecimal", "-Dcount=20000"});
+  std::vector<std::string> expected(5000, "  ff");
+  expected.resize(20000, " 255");
+  EXPECT_TRUE(sorted(linesOf(outcome.out)) == expected);
+  if (!cluster_) return;
+  EXPECT_THAT(outcome.err, HasSubstr("wrote to relative paths (report.txt)"));
+  EXPECT_EQ(readFile(listDirectory(cluster_->home() / "slave-0/left").at(0) / "report.txt"), "written to a relative path");
+}
+
 std::vector<std::string> printedLines(int count) {
   std::vector<std::string> lines(4, "no line feed");
   for (int number = 0; number < count; ++number) lines.push_back(fmt::format("line {} of a task, 1.5 times", number));

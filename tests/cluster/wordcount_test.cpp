@@ -39,6 +39,7 @@ TEST_P(WordCount, NeverTouchesAnEarlierResultUnlessAskedAndAble) {
   const Outcome missing = run(wordcount("nothing") + Command{"--overwrite"});
   EXPECT_EQ(missing.status, 1);
   EXPECT_THAT(missing.err, HasSubstr("cannot read the input '" + dir_ / "nothing" + "': No such file"));
+  EXPECT_THAT(run(wordcount("out") + Command{"--overwrite"}).err, HasSubstr("which unit 'files' would overwrite"));
   EXPECT_EQ(namesIn(out_), before);
 }
 

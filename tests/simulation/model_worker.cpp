@@ -28,7 +28,7 @@ ModelWorker::ModelWorker(const pb::WorkerOrder& launch, Outside& outside, Print 
   stored_.set_id(restore.id());
   for (TaskId id = 0; id < kInputs + kOutputs; ++id) {
     if (launch.launch().worker_of_task(static_cast<int>(id)) != launch.id().index()) continue;
-    Task& task = tasks_.emplace_back(Task{id, {}, Aligner({0, 1}), isInput(id) ? id : 0});
+    Task& task = tasks_.emplace_back(Task{id, {}, Aligner({0, 1}, true), isInput(id) ? id : 0});
     task.checkpoint = restore.id();
     for (const pb::TaskSnapshot& snapshot : restore.tasks()) {
       if (snapshot.unit() == unitOf(id) && snapshot.index() == indexOf(id)) task.restored = snapshot;

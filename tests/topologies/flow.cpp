@@ -4,7 +4,7 @@
 
 #include <filesystem>
 #include <fstream>
-#include <set>
+#include <iomanip>
 
 #include "tests/topologies/scenario.h"
 
@@ -195,6 +195,35 @@ class Introducer : public IOutput {
   void execute(const Tuple& /*tuple*/) override {}
 };
 
+/// Task 0 blocks until the other's numbers, which go on past the first barriers, have all arrived.
+class HalfQuiet : public IInput {
+ public:
+  void declareOutputFields(FieldsDeclarer& declarer) override { declarer.declare({"path"}); }
+  void start(const Config& config, StreamChannel& /*out*/) override { directory_ = config.getString("dir"); }
+  void nextTuple() override {
+    if (context().taskIndex() == 0) {
+      while (!std::filesystem::exists(directory_ + "/99") && context().sleepFor(5ms)) {
+      }
+      return channel().emitEnd();
+    }
+    channel().emit(directory_ + "/" + std::to_string(next_));
+    context().idleFor(5ms);
+    if (++next_ == 100) channel().emitEnd();
+  }
+
+ private:
+  std::string directory_;
+  int next_ = 0;
+};
+
+class Hexadecimal : public IOutput {
+ public:
+  void execute(const Tuple& /*tuple*/) override {
+    context().output() << (context().taskIndex() == 0 ? std::hex : std::dec) << std::setw(4) << 255 << '\n';
+  }
+  void end() override { std::ofstream("report.txt") << "written to a relative path"; }
+};
+
 template <class Output, class Input = Numbers>
 auto pair(int inputs, int outputs) {
   return [=](TopologyBuilder& builder) {
@@ -212,6 +241,12 @@ void addFlowScenarios(Scenarios& scenarios) {
   scenarios["printing"] = pair<Printer>(1, 4);
   scenarios["values"] = pair<ValueCheck, ValueSource>(1, 1);
   scenarios["cutting"] = pair<Cutter>(1, 2);
+  scenarios["half_quiet"] = pair<Toucher, HalfQuiet>(2, 1);
+  scenarios["hexadecimal"] = pair<Hexadecimal>(1, 4);
+  scenarios["wider"] = [](TopologyBuilder& builder) {
+    builder.setInput<Numbers>("source");
+    builder.setOutput<Total>("sink", 2).localOrShuffleGrouping("source");
+  };
   scenarios["diamond"] = [](TopologyBuilder& builder) {
     builder.setInput<Numbers>("source", 3);
     builder.setOutput<Branch>("fast", 3, false).localOrShuffleGrouping("source");

@@ -1,5 +1,7 @@
+#include <iterator>
 #include <mutex>
 #include <random>
+#include <sstream>
 
 #include "connectors/file_listing.h"
 #include "connectors/line_reader.h"
@@ -67,7 +69,9 @@ TEST_F(Files, LargeFileWithLongLinesIsSplitAmongTasks) {
 TEST_F(Files, DirectoriesAndGlobsReadEachFileOnce) {
   for (const std::string name : {"a.txt", "b.log", "deep/er/c.txt", ".hidden", "_SUCCESS", "[x].txt"})
     writeFile(dir_ / ("in/" + name), name);
-  fs::create_directory_symlink("..", dir_ / "in/deep/loop");
+  fs::create_directory_symlink("..", dir_ / "in/deep/er/loop");
+  fs::create_symlink("a.txt", dir_ / "in/latest");
+  EXPECT_EQ(read("in/*"), read("in"));
   EXPECT_THAT(read("in"), ElementsAre("[x].txt", "a.txt", "b.log", "deep/er/c.txt"));
   EXPECT_THAT(read("in/{a,a,b}.*"), ElementsAre("a.txt", "b.log"));
   EXPECT_THAT(read("in/[x].txt"), ElementsAre("[x].txt"));
@@ -98,6 +102,19 @@ TEST_F(Files, ListedFileMayGrowButNotChangeAndSlavesMustAgree) {
   EXPECT_EQ(errorOf([&] { checkNothingUnlisted("/", dir_.path(), listing); }), "(no error)");
   listing.set_listed_unix_seconds(listing.listed_unix_seconds() + 3600);
   EXPECT_THAT(errorOf([&] { checkNothingUnlisted("/", dir_.path(), listing); }), HasSubstr("/b' is on this slave"));
+}
+
+TEST(Words, AreTheRunsBetweenWhiteSpaceAtAnyLengthAndOffset) {
+  std::minstd_rand random(1);
+  for (int round = 0; round < 20000; ++round) {
+    std::string text(random() % 200, ' ');
+    const auto density = 1 + random() % 80;
+    for (char& c : text) c = random() % density == 0 ? " \t\n\v\f\r"[random() % 6] : static_cast<char>(random());
+    std::istringstream stream(text);
+    std::vector<std::string> words;
+    forEachWord(text, [&](std::string_view word) { words.emplace_back(word); });
+    ASSERT_EQ(words, std::vector<std::string>(std::istream_iterator<std::string>(stream), {}));
+  }
 }
 
 TEST_F(Files, OutputWritesTabSeparatedValues) {

@@ -46,7 +46,7 @@ Batch batchOf(TaskId sender, std::string_view records) {
 }
 
 TEST(Alignment, HoldsWhatFollowsABarrierUntilAllHaveCome) {
-  Aligner aligner({3, 8});
+  Aligner aligner({3, 8}, true);
   std::string executed;
   const auto admit = [&](Batch batch) {
     if (const auto admitted = aligner.admit(std::move(batch)))

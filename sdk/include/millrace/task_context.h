@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <iosfwd>
 #include <string>
 #include <string_view>
 
@@ -34,6 +35,12 @@ class TaskContext {
 
   /// Sends what was emitted, then sleeps. Returns false, early, when the task is being stopped.
   virtual bool sleepFor(std::chrono::nanoseconds duration) = 0;
+  /// For an input: puts off the next `nextTuple` by `duration`, and returns at once. Checkpoints go on meanwhile, whereas
+  /// they wait for a sleep.
+  virtual void idleFor(std::chrono::nanoseconds duration) = 0;
+
+  /// Standard output with formatting of this task's own. All tasks share the flags and the width of `std::cout`.
+  virtual std::ostream& output() = 0;
 
  protected:
   TaskContext() = default;

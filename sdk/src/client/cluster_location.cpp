@@ -20,11 +20,16 @@ Address readAddressFile(const fs::path& file) {
   return Address::parse(text);
 }
 
-Address ClusterLocation::address() const {
-  const std::string given = master.empty() ? environmentValue("MILLRACE_MASTER") : master;
-  if (!given.empty()) return Address::parse(given);
+fs::path ClusterLocation::addressFile() const {
+  if (!master.empty() || !environmentValue("MILLRACE_MASTER").empty()) return {};
   const fs::path file = addressFileIn(millraceHome() / "master");
-  return fs::exists(file) ? readAddressFile(file) : Address{"127.0.0.1"};
+  return fs::exists(file) ? file : fs::path();
+}
+
+Address ClusterLocation::address() const {
+  if (const fs::path file = addressFile(); !file.empty()) return readAddressFile(file);
+  const std::string given = master.empty() ? environmentValue("MILLRACE_MASTER") : master;
+  return given.empty() ? Address{"127.0.0.1"} : Address::parse(given);
 }
 
 fs::path ClusterLocation::keyPath() const {

@@ -23,6 +23,8 @@ struct ClusterLocation {
   std::string keyFile;
 
   Address address() const;
+  /// The file that `address` reads; empty if there is none, or the address was given.
+  fs::path addressFile() const;
   fs::path keyPath() const;
   ClusterKey key() const { return ClusterKey::load(keyPath()); }
 };

@@ -20,6 +20,7 @@ pb::Reply Follower::watch() {
       return reply;
     } catch (const Unreachable& error) {
       if (view_.run_id().empty() && !request_.watch().attached()) throw;
+      if (master_.wasShutDown()) throw Error("the cluster was stopped with 'millrace down' before the topology ended");
       if (!wasLost) console_.tell(std::string(error.what()) + "\nThe topology runs on; waiting for the master.");
       std::this_thread::sleep_for(100ms);
     }

@@ -10,6 +10,10 @@ MasterClient::MasterClient(const Address& master, ClusterKey key)
     : network_(std::make_unique<Network>(std::move(key))),
       connection_(std::make_unique<MasterConnection>(*network_, master)) {}
 
+MasterClient::MasterClient(const ClusterLocation& location) : MasterClient(location.address(), location.key()) {
+  addressFile_ = location.addressFile();
+}
+
 MasterClient::~MasterClient() = default;
 
 pb::Reply MasterClient::call(pb::Request request) {

@@ -32,11 +32,14 @@ class MasterClient {
   static constexpr Duration kForever = Duration::max();
 
   MasterClient(const Address& master, ClusterKey key);
-  explicit MasterClient(const ClusterLocation& location) : MasterClient(location.address(), location.key()) {}
+  explicit MasterClient(const ClusterLocation& location);
   ~MasterClient();
 
   /// Sends the request again if the connection is cut. Throws `Unreachable`, `Abandoned`, or the master's `Error`.
   pb::Reply call(pb::Request request);
+
+  /// Whether this is the cluster of `millrace up`, and `millrace down` has stopped it.
+  bool wasShutDown() const { return !addressFile_.empty() && !fs::exists(addressFile_); }
 
   /// How long a call waits for a connection.
   void setPatience(Duration patience) { patience_ = patience; }
@@ -46,6 +49,7 @@ class MasterClient {
  private:
   std::unique_ptr<Network> network_;
   std::unique_ptr<MasterConnection> connection_;
+  fs::path addressFile_;
   Duration patience_ = 3s;
   std::function<bool()> shouldAbandon_;
   std::uint64_t lastId_ = 0;

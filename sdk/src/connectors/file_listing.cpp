@@ -5,6 +5,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <set>
 
@@ -54,12 +55,14 @@ std::vector<fs::path> matchGlob(const fs::path& base, const std::string& pattern
   ::globfree(&found);
   if (result != 0 && result != GLOB_NOMATCH)
     fail("cannot read a directory on the way to '{}'", (base / pattern).string());
-  std::erase_if(matches, [](const fs::path& match) { return match.filename() == "." || match.filename() == ".."; });
+  std::erase_if(matches, [](const fs::path& match) { return match.filename() == "." || match.filename() == ".." || match.filename() == "_SUCCESS"; });
   return matches;
 }
 
 void checkIsText(const std::string& path, std::string_view head) {
-  if (head.starts_with("\x1f\x8b\x08") || head.starts_with("\x28\xb5\x2f\xfd")) {
+  constexpr std::array kArchives{"\x1f\x8b\x08"sv, "\x28\xb5\x2f\xfd"sv, "\xfd\x37zXZ"sv, "PK\x03\x04"sv};
+  const bool isBzip2 = head.starts_with("BZh") && head.ends_with("1AY&SY");
+  if (isBzip2 || std::ranges::any_of(kArchives, [&](std::string_view magic) { return head.starts_with(magic); })) {
     fail("the input '{}' is compressed; decompress it first", path);
   }
   if ((head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff")) &&
@@ -84,6 +87,12 @@ std::vector<std::string> expandPath(const fs::path& base, const std::string& pat
   std::set<std::string> files;
   for (const fs::path& match : isGlob ? matchGlob(base, pattern) : std::vector{path})
     addFiles(match, directoriesSeen, files);
+  // A link such as `latest` beside the file that it stands for is no second file.
+  std::set<fs::path> originals;
+  for (const fs::path file : files) {
+    if (!fs::is_symlink(file)) originals.insert(fs::canonical(file));
+  }
+  std::erase_if(files, [&](const fs::path& file) { return fs::is_symlink(file) && originals.contains(fs::canonical(file)); });
   if (files.empty()) fail("the input '{}' {}", path.string(), isGlob ? "matches no file" : "holds no file");
   return {files.begin(), files.end()};
 }
@@ -93,7 +102,7 @@ pb::FileListing listFiles(const fs::path& base, const std::string& pattern) {
   listing.set_listed_unix_seconds(std::time(nullptr));
   for (const std::string& path : expandPath(base, pattern)) {
     const File file(path, O_RDONLY);
-    const std::string head = file.readAt(0, 4);
+    const std::string head = file.readAt(0, 10);
     checkIsText(path, head);
     pb::ListedFile& listed = *listing.add_files();
     listed.set_path(path);

@@ -5,12 +5,13 @@
 
 #include "base/fail.h"
 #include "connectors/output_directory.h"
+#include "connectors/overlap.h"
 
 namespace millrace {
 namespace {
 
-constexpr const char* kDirectory = "file-output.directory";
-constexpr const char* kOverwrite = "file-output.overwrite";
+using namespace file_options;
+
 constexpr std::size_t kBufferBytes = 128 << 10;
 
 template <class Number>
@@ -41,7 +42,7 @@ void appendField(std::string& to, const Tuple& tuple, std::size_t field) {
 
 struct FileOutput::Writing {
   Writing(const Config& config, const TaskContext& task)
-      : directory(config.getString(kDirectory), {task.runId(), task.unitName(), task.taskIndex(), task.attempt()},
+      : directory(config.getString(kOutputDirectory), {task.runId(), task.unitName(), task.taskIndex(), task.attempt()},
                   config.getBool(kOverwrite)) {}
 
   void writeBuffer() {
@@ -62,14 +63,14 @@ FileOutput::~FileOutput() = default;
 
 void FileOutput::declareOptions(Config& options) {
   if (options_.directory.empty()) fail("the output directory is empty");
-  options.put(kDirectory, fs::absolute(options_.directory).string());
+  options.put(kOutputDirectory, fs::absolute(options_.directory).string());
   options.put(kOverwrite, options_.overwrite);
 }
 
 void FileOutput::declareState(StateDeclarer& state) { state.member("directory", usedDirectory_); }
 
 void FileOutput::start(const Config& config, StreamChannel& /*out*/) {
-  const std::string& directory = config.getString(kDirectory);
+  const std::string& directory = config.getString(kOutputDirectory);
   std::error_code missing;
   if (!usedDirectory_.empty() && !fs::equivalent(usedDirectory_, directory, missing)) {
     fail("this run has already written rows to '{}', {}", usedDirectory_,
@@ -105,7 +106,7 @@ void FileOutput::commit(const std::string& handle) { writing_->directory.publish
 void FileOutput::abort() { writing_->directory.discardEarlierAttempts(); }
 
 bool FileOutput::redirect(Config& options, const std::string& directory) {
-  options.put(kDirectory, directory);
+  options.put(kOutputDirectory, directory);
   return true;
 }
 

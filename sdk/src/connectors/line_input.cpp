@@ -8,12 +8,13 @@
 #include "base/fail.h"
 #include "connectors/file_listing.h"
 #include "connectors/line_reader.h"
+#include "connectors/overlap.h"
 
 namespace millrace {
 namespace {
 
-constexpr const char* kPath = "line-input.path";
-constexpr const char* kBase = "line-input.base";
+using namespace file_options;
+
 constexpr const char* kRate = "line-input.rate";
 
 /// Lets lines through at a steady rate.
@@ -31,7 +32,7 @@ class Pace {
   }
   void spend(int lines) { saved_ -= lines; }
 
-  /// How long to sleep when nothing may go.
+  /// How long to wait when nothing may go.
   Duration pause() const {
     const std::chrono::duration<double> untilNext(std::clamp((1 - saved_) / perSecond_, 0.001, 0.05));
     return std::chrono::duration_cast<Duration>(untilNext);
@@ -69,8 +70,8 @@ void LineInput::declareOptions(Config& options) {
   if (!std::isfinite(options_.linesPerSecond) || options_.linesPerSecond < 0) {
     fail("the rate must be 0 or more lines per second, not {}", options_.linesPerSecond);
   }
-  options.put(kPath, options_.path);
-  options.put(kBase, fs::path(options_.path).is_absolute() ? "/" : fs::current_path().string());
+  options.put(kInputPath, options_.path);
+  options.put(kInputBase, fs::path(options_.path).is_absolute() ? "/" : fs::current_path().string());
   options.put(kRate, options_.linesPerSecond);
 }
 
@@ -82,17 +83,17 @@ void LineInput::declareState(StateDeclarer& state) {
 }
 
 std::string LineInput::discover(const Config& config) {
-  return listFiles(config.getString(kBase), config.getString(kPath)).SerializeAsString();
+  return listFiles(config.getString(kInputBase), config.getString(kInputPath)).SerializeAsString();
 }
 
 void LineInput::checkUnchanged(const Config& config, const std::string& discovered) {
-  checkSameFiles(parseListing(discovered), listFiles(config.getString(kBase), config.getString(kPath)));
+  checkSameFiles(parseListing(discovered), listFiles(config.getString(kInputBase), config.getString(kInputPath)));
 }
 
 void LineInput::start(const Config& config, StreamChannel& /*out*/) {
   reading_ = std::make_unique<Reading>();
   reading_->listing = parseListing(context().discovered());
-  checkNothingUnlisted(config.getString(kBase), config.getString(kPath), reading_->listing);
+  checkNothingUnlisted(config.getString(kInputBase), config.getString(kInputPath), reading_->listing);
   const std::vector<Split> splits = splitFiles(reading_->listing);
   double allBytes = 0;
   double ownBytes = 0;
@@ -124,7 +125,7 @@ void LineInput::nextTuple() {
   Reading& reading = *reading_;
   StreamChannel& out = channel();
   const int allowed = reading.pace.allowance(kLinesPerCall);
-  if (allowed == 0) context().sleepFor(reading.pace.pause());
+  if (allowed == 0) context().idleFor(reading.pace.pause());
   for (int lines = 0; lines < allowed;) {
     if (const std::optional<std::string_view> line = reading.reader.next()) {
       out.emit(*line);

@@ -13,6 +13,7 @@
 #include "control/view.h"
 #include "launch/last_words.h"
 #include "launch/runners.h"
+#include "launch/worker_contract.h"
 #include "runtime/task_printing.h"
 #include "topology/guarantee.h"
 
@@ -21,7 +22,7 @@ namespace {
 
 /// `NAME:DIRECTORY` in a process that has crashed in topology NAME, and has executed its program anew.
 constexpr const char* kCrashedIn = "MILLRACE_CRASHED_IN";
-constexpr const char* kCrashFile = "crash";
+using worker_contract::kCrashFile;
 
 }  // namespace
 

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "client/narrator.h"
+#include "connectors/overlap.h"
 #include "launch/command_line_parser.h"
 #include "launch/runners.h"
 #include "topology/guarantee.h"
@@ -14,6 +15,7 @@ int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
   int statusOnError = exit_status::kUsage;
   try {
     const pb::Plan plan = makePlan(builder, options.overrides);
+    refuseTopology(plan.name(), findOverlaps(plan));
     statusOnError = exit_status::kFailure;
     logging::tell(explainGuarantee(plan));
     if (options.crashTest) return runCrashTest(builder, plan, options);

@@ -11,6 +11,7 @@ inline constexpr const char* kVariable = "MILLRACE_WORKER_OF";
 inline constexpr int kControlDescriptor = 3;
 /// A file that takes a `Failure` when the worker crashes.
 inline constexpr int kCrashDescriptor = 4;
+inline constexpr const char* kCrashFile = ".millrace-crash";
 
 /// A worker reports at least this often.
 inline constexpr Duration kReportPeriod = 500ms;

@@ -7,7 +7,7 @@
 
 namespace millrace {
 
-Aligner::Aligner(std::vector<TaskId> senders) : senders_(std::move(senders)), pastBarrier_(senders_.size()) {}
+Aligner::Aligner(std::vector<TaskId> senders, bool holds) : senders_(std::move(senders)), holds_(holds), pastBarrier_(senders_.size()) {}
 
 std::size_t Aligner::channelOf(TaskId sender) const {
   const auto found = std::ranges::lower_bound(senders_, sender);
@@ -22,7 +22,7 @@ std::optional<Batch> Aligner::admit(Batch batch) {
     return std::nullopt;
   }
   if (batch.kind != Batch::Kind::Barrier) return batch;
-  pastBarrier_[channel] = true;
+  pastBarrier_[channel] = holds_;
   if (++barriers_ < senders_.size()) return std::nullopt;
   barriers_ = 0;
   pastBarrier_.assign(senders_.size(), false);

@@ -13,8 +13,9 @@ namespace millrace {
 /// exactly what was sent before it. Held batches earn no credit, which bounds them.
 class Aligner {
  public:
-  /// `senders` is sorted.
-  explicit Aligner(std::vector<TaskId> senders);
+  /// `senders` is sorted. Without `holds` it only counts barriers: where nothing is replayed after a restart, a checkpoint
+  /// may see more, and one slow input need not stall the others.
+  Aligner(std::vector<TaskId> senders, bool holds);
 
   const std::vector<TaskId>& senders() const { return senders_; }
   std::size_t channelOf(TaskId sender) const;
@@ -27,6 +28,7 @@ class Aligner {
 
  private:
   std::vector<TaskId> senders_;
+  bool holds_;
   std::vector<bool> pastBarrier_;
   std::size_t barriers_ = 0;
   std::deque<Batch> held_;

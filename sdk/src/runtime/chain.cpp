@@ -8,6 +8,7 @@
 
 #include "control/failure.h"
 #include "runtime/crash_reporter.h"
+#include "topology/guarantee.h"
 #include "topology/planner.h"
 #include "topology/settings.h"
 
@@ -23,7 +24,7 @@ std::uint64_t queueBytes(const Layout& layout, TaskId task) {
 
 Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::vector<TaskId> senders)
     : commons_(environment),
-      aligner_(std::move(senders)),
+      aligner_(std::move(senders), rewindsInputs(environment.layout().plan())),
       ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())),
       lastCheckpoint_(environment.setup.briefing.restore().id()) {
   for (const TaskId task : tasks) tasks_.emplace_back(commons_, task, tasks_.empty() ? aligner_.senders().size() : 1);
@@ -138,16 +139,20 @@ void Chain::renewQuota() {
 }
 
 void Chain::produce() {
+  if (commons_.idleUntil && Clock::now() < *commons_.idleUntil) {
+    commons_.outbox.flush();
+    return commons_.inbox.wait(commons_.idleUntil);
+  }
+  commons_.idleUntil.reset();
   // An input that skips records is not idle, so it is asked a few times before it is left alone.
   constexpr int kTries = 16;
   for (int tries = 0; tries < kTries; ++tries) {
     if (head().produce(quotaEnd_.value_or(UINT64_MAX))) return idleSince_.reset();
-    if (commons_.unsettled || commons_.inbox.hasNewOrders()) return;
+    if (commons_.idleUntil || commons_.unsettled || commons_.inbox.hasNewOrders()) return;
   }
   const Time now = Clock::now();
   if (!idleSince_) idleSince_ = now;
-  commons_.outbox.flush();
-  commons_.inbox.wait(now + std::clamp<Duration>((now - *idleSince_) / 10, 20us, 10ms));
+  commons_.idleUntil = now + std::clamp<Duration>((now - *idleSince_) / 10, 20us, 10ms);
 }
 
 void Chain::consume() {

@@ -23,7 +23,7 @@ std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::siz
   const std::uint64_t budget = measureBudget(bytes, busy);
   const std::uint64_t lentToOthers = lent_ - account.borrowed;
   const std::uint64_t allowed = std::max(budget - std::min(budget, lentToOthers), budget / accounts_.size());
-  const std::uint64_t wanted = starved ? 2 * (account.borrowed + kReserve) : account.borrowed;
+  const std::uint64_t wanted = starved ? 4 * (account.borrowed + kReserve) : account.borrowed;
   account.borrowed = std::min({wanted, allowed, kLargestWindow - kReserve});
   lent_ = lentToOthers + account.borrowed;
 

@@ -16,7 +16,7 @@ namespace millrace {
 /// front of a slow one. A sender with any credit left may overdraw it by one tuple.
 class CreditLedger {
  public:
-  static constexpr std::uint64_t kReserve = 256;
+  static constexpr std::uint64_t kReserve = 32;
   static constexpr std::uint64_t kLargestWindow = std::uint64_t{1} << 20;
   static constexpr Duration kBacklog = 100ms;
 

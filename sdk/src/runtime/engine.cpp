@@ -16,7 +16,9 @@ std::vector<std::vector<TaskId>> findSenders(const EngineSetup& setup) {
   for (TaskId sender = 0; sender < layout.taskCount(); ++sender) {
     for (const EdgeId edge : layout.edgesFrom(layout.unitOf(sender))) {
       if (layout.isFused(layout.edge(edge).to_unit())) continue;
-      for (const TaskId receiver : layout.receivers(edge, sender, setup.workerOfTask)) {
+      auto [receivers, others] = layout.receivers(edge, sender, setup.workerOfTask);
+      receivers.insert(receivers.end(), others.begin(), others.end());
+      for (const TaskId receiver : receivers) {
         std::vector<TaskId>& known = senders[receiver];
         if (setup.workerOfTask[receiver] == setup.id.index() && (known.empty() || known.back() != sender)) {
           known.push_back(sender);

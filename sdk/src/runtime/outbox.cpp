@@ -13,25 +13,34 @@ void detail::BatchCursor::requestFlush() {
   writer.outbox_.flusher_.watch(writer);
 }
 
+void detail::BatchCursor::releaseOversized() {
+  auto& writer = static_cast<BatchWriter&>(*this);
+  const auto capacity = static_cast<std::size_t>(writer.bufferEnd_ - writer.buffer_.get());
+  if (capacity > writer.outbox_.pool_->bufferBytes()) writer.replaceBuffer(nullptr, 0);
+}
+
 std::uint64_t BatchWriter::bytesWritten() const {
   return bytesBeforeBuffer_ + static_cast<std::uint64_t>(position.load(std::memory_order_relaxed) - buffer_.get());
+}
+
+void BatchWriter::replaceBuffer(std::shared_ptr<char> buffer, std::size_t capacity) {
+  const std::lock_guard lock(outbox_.sendMutex_);
+  sendPublished();
+  bytesBeforeBuffer_ = bytesWritten();
+  buffer_ = std::move(buffer);
+  limit = unsent_ = buffer_.get();
+  bufferEnd_ = unsent_ + capacity;
+  position.store(unsent_, std::memory_order_relaxed);
 }
 
 char* BatchWriter::makeRoomFor(std::size_t size) {
   const std::uint64_t written = bytesWritten();
   if (written >= creditLimit_) outbox_.waitForCredit(*this);
-  char* out = position.load(std::memory_order_relaxed);
-  if (static_cast<std::size_t>(bufferEnd_ - out) < size) {
+  if (static_cast<std::size_t>(bufferEnd_ - position.load(std::memory_order_relaxed)) < size) {
     const std::size_t capacity = std::max(size, outbox_.pool_->bufferBytes());
-    std::shared_ptr<char> fresh = outbox_.pool_->take(capacity);
-    const std::lock_guard lock(outbox_.sendMutex_);
-    sendPublished();
-    buffer_ = std::move(fresh);
-    bytesBeforeBuffer_ = written;
-    out = unsent_ = buffer_.get();
-    bufferEnd_ = out + capacity;
-    position.store(out, std::memory_order_relaxed);
+    replaceBuffer(outbox_.pool_->take(capacity), capacity);
   }
+  char* const out = position.load(std::memory_order_relaxed);
   const std::uint64_t credit = std::max(creditLimit_.load(), written) - written;
   limit = out + std::clamp<std::uint64_t>(credit, size, static_cast<std::uint64_t>(bufferEnd_ - out));
   return out;

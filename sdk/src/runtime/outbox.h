@@ -33,6 +33,8 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
   friend struct detail::BatchCursor;
 
   char* makeRoomFor(std::size_t size);
+  /// Sends what is in the old buffer. The new one may be null.
+  void replaceBuffer(std::shared_ptr<char> buffer, std::size_t capacity);
   std::uint64_t bytesWritten() const;
   /// Needs the outbox's `sendMutex_`.
   void sendPublished();

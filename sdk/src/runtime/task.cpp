@@ -33,6 +33,11 @@ std::string describeCurrentException() {
   }
 }
 
+Time after(Duration duration) {
+  constexpr Duration kForever = 24h * 365 * 100;
+  return Clock::now() + std::min(duration, kForever);
+}
+
 pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
   const Layout& layout = environment.layout();
   for (const pb::TaskSnapshot& snapshot : environment.setup.briefing.restore().tasks()) {
@@ -59,6 +64,7 @@ Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
       plan_(layout_.unit(layout_.unitOf(id))),
       config_(configOf(layout_.plan(), plan_)),
       restored_(findSnapshot(environment_, id)),
+      standardOutput_(std::cout.rdbuf()),
       openSenders_(senders) {
   activity_.unit = plan_.name();
   activity_.task = layout_.taskName(id);
@@ -88,9 +94,10 @@ void Task::wire(std::deque<Task>& chainTasks) {
       continue;
     }
     std::vector<detail::BatchCursor*> targets;
-    for (const TaskId receiver : layout_.receivers(edgeId, id_, environment_.setup.workerOfTask)) {
-      targets.push_back(&chain_.outbox.writer(id_, receiver));
-    }
+    const Layout::Receivers receivers = layout_.receivers(edgeId, id_, environment_.setup.workerOfTask);
+    targets.reserve(receivers.ofTuples.size());
+    for (const TaskId receiver : receivers.ofTuples) targets.push_back(&chain_.outbox.writer(id_, receiver));
+    for (const TaskId receiver : receivers.ofMarkersOnly) chain_.outbox.writer(id_, receiver);
     stream.addEdge(layout_, edgeId, std::move(targets), layout_.indexOf(id_));
   }
 }
@@ -166,7 +173,7 @@ bool Task::produce(std::uint64_t limit) {
       input_->nextTuple();
       otherCallbacks_.add(1);
       latest = emitted();
-    } while (latest != before && latest < limit && !chain_.unsettled && !chain_.inbox.hasNewOrders());
+    } while (latest != before && latest < limit && !chain_.idleUntil && !chain_.unsettled && !chain_.inbox.hasNewOrders());
   });
   return latest != atFirst;
 }
@@ -308,9 +315,13 @@ std::string Task::resourcePath(std::string_view name) const {
 }
 
 bool Task::sleepFor(std::chrono::nanoseconds duration) {
-  constexpr Duration kForever = 24h * 365 * 100;
   chain_.outbox.flush();
-  return chain_.inbox.sleepUntil(Clock::now() + std::min<Duration>(duration, kForever), isInput());
+  return chain_.inbox.sleepUntil(after(duration), isInput());
+}
+
+void Task::idleFor(std::chrono::nanoseconds duration) {
+  if (!isInput()) fail("idleFor is for inputs; an output can use sleepFor");
+  chain_.idleUntil = after(duration);
 }
 
 Stream& Task::stream(std::string_view name) {

@@ -7,6 +7,7 @@
 #include <map>
 #include <memory>
 #include <optional>
+#include <ostream>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,8 @@ struct ChainCommons {
   Outbox outbox;
   CurrentActivity current{nullptr};
   Trail::Walker trail;
+  /// When to ask the input at the head for tuples again.
+  std::optional<Time> idleUntil;
   /// Some task's `settle` has work to do.
   bool unsettled = false;
 };
@@ -95,6 +98,8 @@ class Task final : public TaskContext, public StreamChannel {
   const std::string& discovered() const override { return environment_.discoveries[layout_.unitOf(id_)]; }
   std::string resourcePath(std::string_view name) const override;
   bool sleepFor(std::chrono::nanoseconds duration) override;
+  void idleFor(std::chrono::nanoseconds duration) override;
+  std::ostream& output() override { return standardOutput_; }
 
   Stream& stream(std::string_view name) override;
   void emitEnd() override;
@@ -147,6 +152,8 @@ class Task final : public TaskContext, public StreamChannel {
   /// Errors by tuple digest.
   std::map<std::string, std::string> poison_;
   Activity activity_;
+
+  std::ostream standardOutput_;
 
   BatchReader reader_;
   std::deque<OutStream> streams_;

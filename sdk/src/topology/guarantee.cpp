@@ -72,6 +72,8 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
   return problems;
 }
 
+bool rewindsInputs(const pb::Plan& plan) { return storesState(plan) && std::ranges::any_of(plan.units(), &pb::UnitPlan::can_replay); }
+
 std::string nameOf(pb::Guarantee guarantee) {
   std::string name = pb::Guarantee_Name(guarantee);
   for (char& c : name) c = c == '_' ? '-' : static_cast<char>(c - 'A' + 'a');

@@ -24,4 +24,7 @@ std::string explainGuarantee(const pb::Plan& plan);
 /// Whether checkpoints hold the units' state, and not only what is to be committed.
 inline bool storesState(const pb::Plan& plan) { return plan.guarantee() != pb::NONE && plan.guarantee() != pb::RERUN; }
 
+/// Whether a restart takes some input back to its position in a checkpoint.
+bool rewindsInputs(const pb::Plan& plan);
+
 }  // namespace millrace

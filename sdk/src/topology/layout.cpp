@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <span>
 
 namespace millrace {
 namespace {
@@ -124,15 +125,21 @@ std::vector<std::vector<TaskId>> Layout::chains() const {
   return chains;
 }
 
-std::vector<TaskId> Layout::receivers(EdgeId id, TaskId sender, const std::vector<std::uint32_t>& workerOfTask) const {
+Layout::Receivers Layout::receivers(EdgeId id, TaskId sender, const std::vector<std::uint32_t>& workerOfTask) const {
+  const auto workersOf = [&](UnitId of) { return std::span(workerOfTask).subspan(firstTask_[of], unit(of).tasks()); };
+  const auto isOn = [&](UnitId of, std::uint32_t worker) { return std::ranges::count(workersOf(of), worker) > 0; };
+  const UnitId from = edge(id).from_unit();
   const UnitId to = edge(id).to_unit();
-  std::vector<TaskId> all;
-  std::vector<TaskId> near;
-  for (std::uint32_t index = 0; index < unit(to).tasks(); ++index) {
-    all.push_back(taskId(to, index));
-    if (workerOfTask[all.back()] == workerOfTask[sender]) near.push_back(all.back());
+  const bool staysNear = edge(id).grouping() == pb::LOCAL_OR_SHUFFLE && isOn(to, workerOfTask[sender]);
+  Receivers found;
+  for (TaskId task = firstTask_[to]; task < taskId(to, unit(to).tasks()); ++task) {
+    if (!staysNear || workerOfTask[task] == workerOfTask[sender]) {
+      found.ofTuples.push_back(task);
+    } else if (indexOf(sender) == 0 && !isOn(from, workerOfTask[task])) {
+      found.ofMarkersOnly.push_back(task);
+    }
   }
-  return edge(id).grouping() == pb::LOCAL_OR_SHUFFLE && !near.empty() ? near : all;
+  return found;
 }
 
 }  // namespace millrace

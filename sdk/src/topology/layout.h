@@ -52,8 +52,13 @@ class Layout {
   /// The tasks that share a thread, head first, for each thread of the topology.
   std::vector<std::vector<TaskId>> chains() const;
 
-  /// The tasks that `sender` sends to along an edge that is not fused.
-  std::vector<TaskId> receivers(EdgeId id, TaskId sender, const std::vector<std::uint32_t>& workerOfTask) const;
+  struct Receivers {
+    std::vector<TaskId> ofTuples;
+    /// Tasks that no sender is near. They get only markers, so that they take checkpoints and end.
+    std::vector<TaskId> ofMarkersOnly;
+  };
+  /// The tasks that `sender` has channels to along an edge that is not fused.
+  Receivers receivers(EdgeId id, TaskId sender, const std::vector<std::uint32_t>& workerOfTask) const;
 
  private:
   pb::Plan plan_;

@@ -80,11 +80,11 @@ std::vector<std::string> shapeOf(const pb::Plan& plan, bool countTasks) {
   return facts;
 }
 
-void refuse(const std::string& name, const std::vector<std::string>& problems) {
+}  // namespace
+
+void refuseTopology(const std::string& name, const std::vector<std::string>& problems) {
   if (!problems.empty()) fail("topology '{}' is invalid:\n  - {}", name, join(problems, "\n  - "));
 }
-
-}  // namespace
 
 pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   const std::string name = overrides.name.value_or(builder.name());
@@ -93,7 +93,7 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   std::vector<std::string> problems = draft.problems();
   if (const auto problem = checkTopologyName(name)) problems.push_back(*problem);
   if (slaves < 0) problems.push_back(fmt::format("it asks for {} slaves", slaves));
-  refuse(name, problems);
+  refuseTopology(name, problems);
 
   pb::Plan plan = describeGraph(draft);
   plan.set_name(name);
@@ -101,16 +101,16 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   Config config = builder.config();
   for (const auto& [key, value] : overrides.config.entries()) config.put(key, value);
   storeConfig(config, *plan.mutable_config());
-  refuse(name, checkLimits(plan));
-  refuse(name, settings::check(plan));
+  refuseTopology(name, checkLimits(plan));
+  refuseTopology(name, settings::check(plan));
   plan.set_state_dir(overrides.stateDir);
-  refuse(name, decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
+  refuseTopology(name, decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
   return plan;
 }
 
 void checkSameGraph(const TopologyBuilder& builder, const pb::Plan& submitted) {
   const Draft draft(builder, Draft::Purpose::Compare);
-  refuse(submitted.name(), draft.problems());
+  refuseTopology(submitted.name(), draft.problems());
   const std::string differences = compareGraphs(submitted, "the submitter", describeGraph(draft), "the worker", false);
   if (differences.empty()) return;
   fail("main built another graph in the worker than in the submitter; it may depend only on its arguments:{}",

@@ -4,6 +4,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "proto/plan.pb.h"
 
@@ -21,6 +22,9 @@ struct Overrides {
 
 /// Checks a topology and describes it. Throws an `Error` that lists every problem.
 pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides);
+
+/// Throws if there are any problems.
+void refuseTopology(const std::string& name, const std::vector<std::string>& problems);
 
 /// Throws unless `builder` has the units, streams and edges of `submitted`.
 void checkSameGraph(const TopologyBuilder& builder, const pb::Plan& submitted);

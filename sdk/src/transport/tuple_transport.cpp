@@ -12,11 +12,10 @@ namespace millrace {
 namespace {
 
 constexpr Duration kTickPeriod = 50ms;
-constexpr const char* kSocketName = "tuples.sock";
 
 /// A socket's path holds only 107 bytes, so it goes through a descriptor of the directory.
 std::string ipcAddress(const Descriptor& directory) {
-  return fmt::format("ipc:///proc/self/fd/{}/{}", directory.get(), kSocketName);
+  return fmt::format("ipc:///proc/self/fd/{}/{}", directory.get(), kIpcSocketName);
 }
 
 Descriptor openDirectory(const std::string& path) {
@@ -82,7 +81,7 @@ void TupleTransport::connect(Peer& peer, const pb::Endpoint& endpoint) {
   peer.socket = unboundedSocket(network_, zmq::socket_type::push);
   peer.address = endpoint.tcp_address();
   if (directory_ && endpoint.boot_id() == endpoint_.boot_id()) peer.directory = openDirectory(endpoint.ipc_directory());
-  if (peer.directory && ::faccessat(peer.directory.get(), kSocketName, W_OK, 0) == 0) {
+  if (peer.directory && ::faccessat(peer.directory.get(), kIpcSocketName, W_OK, 0) == 0) {
     peer.socket.set(zmq::sockopt::sndbuf, 1 << 20);
     peer.socket.connect(ipcAddress(peer.directory));
   } else {

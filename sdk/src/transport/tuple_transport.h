@@ -14,6 +14,8 @@
 
 namespace millrace {
 
+inline constexpr const char* kIpcSocketName = ".millrace-tuples";
+
 /// Carries batches and credit between one worker and the others of its attempt, over PUSH/PULL: through ipc sockets to
 /// those on this host, and encrypted TCP to the rest. Senders push from their own threads. One thread receives, and
 /// never waits for a task.

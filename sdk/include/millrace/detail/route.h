@@ -51,6 +51,8 @@ struct BatchCursor {
   /// Returns where `size` bytes may be written, after waiting for credit if need be.
   char* makeRoom(std::size_t size);
   void requestFlush();
+  /// After a long record: lets go of a buffer that was made for it alone.
+  void releaseOversized();
 };
 
 /// One edge, as one sending task sees it.
@@ -88,6 +90,7 @@ struct Route {
     if (!batch.watched.load(std::memory_order_relaxed)) [[unlikely]] {
       batch.requestFlush();
     }
+    if (isLong) batch.releaseOversized();
   }
 
  private:
