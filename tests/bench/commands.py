@@ -62,12 +62,13 @@ def started(command: Command, stdout: IO[bytes], stderr: IO[bytes],
         process.wait()
 
 
-def wait_until(condition: Callable[[], bool], what: str, timeout_seconds: float = 60) -> None:
+def wait_until(condition: Callable[[], bool], what: str, timeout_seconds: float = 60,
+               every_seconds: float = 0.05) -> None:
     deadline = time.monotonic() + timeout_seconds
     while not condition():
         if time.monotonic() > deadline:
             raise BenchError(f"waited {timeout_seconds:g} s in vain for {what}")
-        time.sleep(0.05)
+        time.sleep(every_seconds)
 
 
 def tail(text: str) -> str:

@@ -38,11 +38,11 @@ class Expected:
         def contender() -> Run:
             with temporary_directory() as directory:
                 run = counter(source, directory / "counts")
-                self._check(directory / "counts")
+                self.check(directory / "counts")
                 return run
         return contender
 
-    def _check(self, output: Path) -> None:
+    def check(self, output: Path) -> None:
         if _fingerprint(_lines_of(output)) == _fingerprint(self._lines()):
             return
         wanted, found = Counter(self._lines()), Counter(_lines_of(output))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import idle, scale, startup, wordcount
+from benchmarks import checkpoints, idle, large_state, recovery, scale, startup, wordcount
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -19,6 +19,9 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "scale": scale.run,
     "startup": startup.run,
     "idle": idle.run,
+    "recovery": recovery.run,
+    "checkpoints": checkpoints.run,
+    "large-state": large_state.run,
 }
 
 

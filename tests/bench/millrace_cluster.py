@@ -13,8 +13,8 @@ from layout import program, temporary_directory
 from options import PARALLELISM
 
 
-def local_counter(topology: str) -> WordCounter:
-    return lambda source, output: commands.run([program(topology), "--local", *_count_flags(source, output)])
+def local_counter(topology: str, *flags: str) -> WordCounter:
+    return lambda source, output: commands.run([program(topology), "--local", *count_flags(source, output), *flags])
 
 
 class MillraceCluster:
@@ -29,17 +29,37 @@ class MillraceCluster:
 
     def submit(self, topology: str, *arguments: str | Path) -> Run:
         """Runs a topology to its end. The peak memory is the submitter's, not the workers'."""
-        name = f"{topology}-{next(self._submissions)}"
-        return self._run([program(topology), "--remote", "--name", name, *arguments])
+        return self._run([program(topology), "--remote", "--name", self._new_name(topology), *arguments])
 
-    def counter(self, topology: str) -> WordCounter:
-        return lambda source, output: self.submit(topology, *_count_flags(source, output))
+    def detach(self, topology: str, *arguments: str | Path) -> str:
+        """Starts a topology, and returns its name."""
+        name = self._new_name(topology)
+        self._run([program(topology), "--detach", "--name", name, *arguments])
+        return name
+
+    def counter(self, topology: str, *flags: str) -> WordCounter:
+        return lambda source, output: self.submit(topology, *count_flags(source, output), *flags)
+
+    def slaves(self) -> dict[str, int]:
+        """Their pids, by id."""
+        return {slave["id"]: int(slave["pid"]) for slave in json.loads(self.command("slaves", "--json").stdout)}
 
     def slave_pids(self) -> list[int]:
-        return [int(slave["pid"]) for slave in json.loads(self.command("slaves", "--json").stdout)]
+        return list(self.slaves().values())
+
+    def checkpoint_bytes(self, run: str) -> int:
+        """The size of the pieces that the master holds for a run."""
+        total = 0
+        for piece in (self._home / "master" / "objects" / "checkpoints" / run).iterdir():
+            with contextlib.suppress(FileNotFoundError):  # The master removes old pieces meanwhile.
+                total += piece.stat().st_size
+        return total
 
     def daemon_pids(self) -> list[int]:
         return [int((self._home / "master" / "lock").read_text()), *self.slave_pids()]
+
+    def _new_name(self, topology: str) -> str:
+        return f"{topology}-{next(self._submissions)}"
 
     def _run(self, command: Command) -> Run:
         return commands.run(command, {"MILLRACE_HOME": str(self._home)})
@@ -57,5 +77,5 @@ def running_millrace() -> Iterator[MillraceCluster]:
             cluster.command("down")
 
 
-def _count_flags(source: Path, output: Path) -> Command:
+def count_flags(source: Path, output: Path) -> Command:
     return ["--input", source, "--output", output, "--parallelism", str(PARALLELISM)]
