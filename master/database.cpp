@@ -17,6 +17,8 @@ constexpr const char* kSchema = R"(
                        PRIMARY KEY (run, number));
   CREATE TABLE output_receipts (run BLOB, attempt INTEGER, worker INTEGER, next_chunk INTEGER,
                                 PRIMARY KEY (run, attempt, worker));
+  CREATE TABLE cache (key BLOB PRIMARY KEY, value BLOB NOT NULL);
+  CREATE TABLE cache_writers (position INTEGER PRIMARY KEY, client BLOB UNIQUE NOT NULL, request INTEGER NOT NULL);
   PRAGMA user_version = 1;
 )";
 

@@ -5,7 +5,7 @@
 #include "base/fail.h"
 #include "base/sha256.h"
 #include "base/text.h"
-#include "client/master_piece_store.h"
+#include "client/master_services.h"
 #include "client/package.h"
 #include "client/transfer.h"
 #include "topology/layout.h"

@@ -22,6 +22,7 @@ Server::Server(const MasterOptions& options)
       database_(options.directory / "master.db"),
       store_(database_),
       output_(database_),
+      cache_(database_),
       objects_(options.directory),
       core_(store_.beginTerm(), options.slaveTimeout, store_.load(), Clock::now()),
       network_(ClusterKey::loadOrCreate(options.keyFile)),
@@ -100,6 +101,13 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
     return serveObjects(peer, std::move(request));
   if (!storeError_.empty()) return refuse(peer, request.id(), storeError_, true);
 
+  if (request.has_cache()) {
+    pb::Reply reply;
+    reply.set_id(request.id());
+    *reply.mutable_cache() = cache_.apply(request.cache(), request.id());
+    return send(peer, reply);
+  }
+
   Time deadline = now;
   if (request.has_submit()) {
     core_.submit(request.submit(), [&] { return stateDirectories_.open(request.submit()); }, now);
@@ -107,6 +115,10 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
   } else if (request.has_kill()) {
     Run& run = core_.find(request.kill().topology());
     run.lifecycle().kill(request.kill().force());
+    request.set_status(run.id());
+  } else if (request.has_pause()) {
+    Run& run = core_.find(request.pause().topology());
+    run.lifecycle().pause(request.pause().pause());
     request.set_status(run.id());
   } else if (request.has_watch()) {
     Run& run = core_.find(request.watch().topology());

@@ -11,6 +11,7 @@
 #include "master/output_log.h"
 #include "master/run_store.h"
 #include "master/state_directories.h"
+#include "master/stored_cache.h"
 #include "transport/network.h"
 
 namespace millrace {
@@ -59,6 +60,7 @@ class Server {
   Database database_;
   RunStore store_;
   OutputLog output_;
+  StoredCache cache_;
   ObjectService objects_;
   MasterCore core_;
   StateDirectories stateDirectories_;

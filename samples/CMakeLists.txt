@@ -1,2 +1,3 @@
-millrace_add_topology(hello_words hello_words/hello_words.cpp)
-millrace_add_topology(wordcount wordcount/wordcount.cpp)
+foreach(sample hello_words wordcount upper_suffix direct_grouping rolling_top_words)
+  millrace_add_topology(${sample} ${sample}/${sample}.cpp)
+endforeach()

@@ -47,7 +47,8 @@ std::string keepOwnFiles(const fs::path& directory, const fs::path& kept) {
 void keepNewest(const fs::path& directory, std::size_t count) {
   std::vector<std::pair<fs::file_time_type, fs::path>> entries;
   std::error_code ignored;
-  for (const fs::path& entry : listDirectory(directory)) entries.emplace_back(fs::last_write_time(entry, ignored), entry);
+  for (const fs::path& entry : listDirectory(directory))
+    entries.emplace_back(fs::last_write_time(entry, ignored), entry);
   std::ranges::sort(entries, std::greater());
   for (std::size_t i = count; i < entries.size(); ++i) discard(entries[i].second);
 }
@@ -206,8 +207,9 @@ void Slave::retire(const WorkerKey& key, pb::Failure failure) {
   const fs::path directory = workers_.at(key).directory;
   const fs::path kept = options_.directory / "left" / nameOf(key);
   if (const std::string files = keepOwnFiles(directory, kept); !files.empty()) {
-    core_.onOutput(key, true, fmt::format("millrace: a worker wrote to relative paths ({}); slave {} keeps them for now in {}\n",
-                                          printable(files), identity_.id, kept.string()));
+    core_.onOutput(key, true,
+                   fmt::format("millrace: a worker wrote to relative paths ({}); slave {} keeps them for now in {}\n",
+                               printable(files), identity_.id, kept.string()));
   }
   core_.onExit(key, std::move(failure));
   disk_.post([this, directory] {

@@ -6,6 +6,8 @@ include_directories(${PROJECT_SOURCE_DIR})
 
 add_executable(bench_plain_loop bench/plain_loop.cpp)
 millrace_add_topology(bench_own_map bench/own_map.cpp)
+millrace_add_topology(bench_edge bench/edge.cpp)
+millrace_add_topology(bench_large_state bench/large_state.cpp)
 target_include_directories(bench_plain_loop PRIVATE ${PROJECT_SOURCE_DIR}/sdk/include)
 target_link_libraries(bench_plain_loop PRIVATE absl::flat_hash_map)
 target_link_libraries(bench_own_map PRIVATE absl::flat_hash_map)

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "client/cluster_location.h"
 
@@ -9,7 +11,10 @@ namespace millrace::cli {
 /// What the command line gave. Each command reads the part that its flags can set.
 struct Arguments {
   ClusterLocation cluster;
-  std::string topology;
+  /// The words after the command.
+  std::vector<std::string> words;
+  std::optional<std::string> expected;
+  bool expectsNone = false;
   bool json = false;
   bool force = false;
   bool follow = false;
@@ -25,5 +30,10 @@ int showStatus(const Arguments& arguments);
 int waitForEnd(const Arguments& arguments);
 int showLogs(const Arguments& arguments);
 int killTopology(const Arguments& arguments);
+int pauseTopology(const Arguments& arguments);
+int resumeTopology(const Arguments& arguments);
+int getFromCache(const Arguments& arguments);
+/// Erases the key if no value is given.
+int writeToCache(const Arguments& arguments);
 
 }  // namespace millrace::cli

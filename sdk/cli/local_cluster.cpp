@@ -98,8 +98,9 @@ void warnOfTopologies(const fs::path& home) {
   const pb::Reply reply = ask(home, &pb::Request::set_list_topologies, 3s);
   for (const pb::TopologyView& view : reply.topologies()) {
     if (view.is_over()) continue;
-    logging::tell(fmt::format("{} has not ended; at the next 'millrace up' it {}", view.name(),
-                              view.guarantee() == "none" && view.state() != "pending" ? "fails, since it cannot recover" : "starts again"));
+    logging::tell(fmt::format(
+        "{} has not ended; at the next 'millrace up' it {}", view.name(),
+        view.guarantee() == "none" && view.state() != "pending" ? "fails, since it cannot recover" : "starts again"));
   }
 }
 

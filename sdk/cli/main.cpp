@@ -13,32 +13,38 @@ namespace {
 
 namespace po = boost::program_options;
 
-enum Takes : unsigned { kCluster = 1, kName = 2, kJson = 4, kForce = 8, kFollow = 16, kSlaves = 32 };
+enum Takes : unsigned { kCluster = 1, kJson = 2, kForce = 4, kFollow = 8, kSlaves = 16, kCondition = 32 };
 
 struct Command {
   std::string_view name;
+  /// What stands for each word after the name.
+  std::string_view words;
   unsigned takes;
   int (*run)(const Arguments&);
   std::string_view summary;
 
-  std::string usage() const { return fmt::format("{}{}", name, (takes & kName) != 0 ? " NAME" : ""); }
+  std::string usage() const { return fmt::format("{}{}{}", name, words.empty() ? "" : " ", words); }
 };
 
 constexpr std::array kCommands{
-    Command{"up", kSlaves, up, "start a cluster on this machine, under $MILLRACE_HOME"},
-    Command{"down", 0, down, "stop that cluster"},
-    Command{"slaves", kCluster | kJson, listSlaves, "list the slaves"},
-    Command{"list", kCluster | kJson, listTopologies, "list the running topologies, and the last that ended"},
-    Command{"status", kCluster | kName | kJson, showStatus, "show a topology's state, workers and units"},
-    Command{"wait", kCluster | kName, waitForEnd, "wait for a topology to end; succeeds only if it finished"},
-    Command{"logs", kCluster | kName | kFollow, showLogs, "print what a topology's tasks printed"},
-    Command{"kill", kCluster | kName | kForce, killTopology,
-            "end a topology's inputs, let it drain and flush, and wait for that"},
+    Command{"up", "", kSlaves, up, "start a cluster on this machine, under $MILLRACE_HOME"},
+    Command{"down", "", 0, down, "stop that cluster"},
+    Command{"slaves", "", kCluster | kJson, listSlaves, "list the slaves"},
+    Command{"list", "", kCluster | kJson, listTopologies, "list the running topologies, and the last that ended"},
+    Command{"status", "NAME", kCluster | kJson, showStatus, "show a topology's state, workers, units and metrics"},
+    Command{"wait", "NAME", kCluster, waitForEnd, "wait for a topology to end; succeeds only if it finished"},
+    Command{"logs", "NAME", kCluster | kFollow, showLogs, "print what a topology's tasks printed"},
+    Command{"pause", "NAME", kCluster, pauseTopology, "ask a topology's inputs for no more tuples"},
+    Command{"resume", "NAME", kCluster, resumeTopology, "let a paused topology go on"},
+    Command{"kill", "NAME", kCluster | kForce, killTopology, "end a topology's inputs, let it drain and flush, and wait for that"},
+    Command{"cache get", "KEY", kCluster, getFromCache, "print a value of the public cache; fails if there is none"},
+    Command{"cache set", "KEY VALUE", kCluster | kCondition, writeToCache, "set one"},
+    Command{"cache erase", "KEY", kCluster | kCondition, writeToCache, "erase one"},
 };
 
 void printOverview(std::ostream& out) {
   out << "Usage: millrace COMMAND [OPTION]...\n\nCommands:\n";
-  for (const Command& command : kCommands) out << fmt::format("  {:14}{}\n", command.usage(), command.summary);
+  for (const Command& command : kCommands) out << fmt::format("  {:21}{}\n", command.usage(), command.summary);
   out << "\n'millrace COMMAND --help' lists a command's options, and 'millrace --version' gives the version.\n"
          "To submit a topology, run its program with --remote.\n";
 }
@@ -52,6 +58,11 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   if (takes(kJson)) add("json", po::bool_switch(&arguments.json), "print JSON");
   if (takes(kForce)) add("force", po::bool_switch(&arguments.force), "stop at once, without draining");
   if (takes(kFollow)) add("follow,f", po::bool_switch(&arguments.follow), "go on until the topology ends");
+  if (takes(kCondition)) {
+    const auto expect = [&](const std::string& value) { arguments.expected = value; };
+    add("if", po::value<std::string>()->value_name("VALUE")->notifier(expect), "only if the key has this value now");
+    add("if-absent", po::bool_switch(&arguments.expectsNone), "only if it has none");
+  }
   if (takes(kCluster)) addClusterFlags(flags, arguments.cluster.master, arguments.cluster.keyFile);
   add("help,h", "show this");
   return flags;
@@ -62,16 +73,16 @@ int runCommand(const Command& command, const std::vector<std::string>& rest) {
   const po::options_description flags = flagsOf(command, arguments);
   try {
     po::variables_map given;
-    const std::vector<std::string> words = parseFlags(rest, flags, given);
+    arguments.words = parseFlags(rest, flags, given);
     if (given.count("help") > 0) {
       std::cout << fmt::format("Usage: millrace {} [OPTION]...\n  {}\n\n", command.usage(), command.summary) << flags;
       return exit_status::kSuccess;
     }
     po::notify(given);
-    const std::size_t expected = (command.takes & kName) != 0 ? 1 : 0;
-    if (words.size() < expected) fail("the topology's name is missing");
-    if (words.size() > expected) fail("unexpected argument '{}'", words[expected]);
-    if (expected > 0) arguments.topology = words.front();
+    const auto expected = static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
+    if (arguments.words.size() < expected) fail("the command is 'millrace {}'", command.usage());
+    if (arguments.words.size() > expected) fail("unexpected argument '{}'", arguments.words[expected]);
+    if (arguments.expected && arguments.expectsNone) fail("--if and --if-absent exclude each other");
   } catch (const std::exception& error) {
     logging::tell(fmt::format("{}; see 'millrace {} --help'", error.what(), command.name));
     return exit_status::kUsage;
@@ -93,8 +104,9 @@ int run(const std::vector<std::string>& words) {
   }
   for (const Command& command : kCommands) {
     if (command.name == first) return runCommand(command, {words.begin() + 1, words.end()});
+    if (words.size() > 1 && command.name == first + " " + words[1]) return runCommand(command, {words.begin() + 2, words.end()});
   }
-  if (!first.empty()) logging::tell(fmt::format("there is no command '{}'", first));
+  if (!first.empty()) logging::tell(first == "cache" ? "cache takes get, set or erase" : fmt::format("there is no command '{}'", first));
   printOverview(std::cerr);
   return exit_status::kUsage;
 }

@@ -3,9 +3,10 @@
 #include <iostream>
 
 #include "cli/commands.h"
-#include "cli/render.h"
+#include "cli/render_json.h"
 #include "client/follower.h"
 #include "client/narrator.h"
+#include "client/render_text.h"
 
 namespace millrace::cli {
 namespace {
@@ -18,7 +19,28 @@ pb::TopologyView awaitEnd(MasterClient& master, Console& console, const std::str
   }
 }
 
+int setPaused(const Arguments& arguments, bool pause) {
+  MasterClient master(arguments.cluster);
+  Console console;
+  pb::Request request;
+  request.mutable_pause()->set_topology(arguments.words[0]);
+  request.mutable_pause()->set_pause(pause);
+  pb::TopologyView view = master.call(request).topologies().at(0);
+  Follower follower(master, console, view.run_id(), Follower::Output::None);
+  while (view.state() == (pause ? "running" : "paused") && view.pause() == pause) view = follower.poll();
+  if (view.is_over()) {
+    console.tell(describeEnd(view));
+    return exit_status::kFailure;
+  }
+  const bool isThere = view.state() == "running" || view.state() == "paused";
+  console.tell(fmt::format("{} is {}{}", view.name(), view.state(), isThere ? "" : pause ? ", and will start paused" : ", and will start active"));
+  return exit_status::kSuccess;
+}
+
 }  // namespace
+
+int pauseTopology(const Arguments& arguments) { return setPaused(arguments, true); }
+int resumeTopology(const Arguments& arguments) { return setPaused(arguments, false); }
 
 int listSlaves(const Arguments& arguments) {
   pb::Request request;
@@ -38,7 +60,7 @@ int listTopologies(const Arguments& arguments) {
 
 int showStatus(const Arguments& arguments) {
   pb::Request request;
-  request.set_status(arguments.topology);
+  request.set_status(arguments.words[0]);
   const pb::TopologyView view = MasterClient(arguments.cluster).call(request).topologies().at(0);
   std::cout << (arguments.json ? statusAsJson(view) : statusAsText(view));
   return exit_status::kSuccess;
@@ -47,7 +69,7 @@ int showStatus(const Arguments& arguments) {
 int waitForEnd(const Arguments& arguments) {
   MasterClient master(arguments.cluster);
   Console console;
-  const pb::TopologyView view = awaitEnd(master, console, arguments.topology);
+  const pb::TopologyView view = awaitEnd(master, console, arguments.words[0]);
   console.tell(describeEnd(view));
   return view.state() == "finished" ? exit_status::kSuccess : exit_status::kFailure;
 }
@@ -55,7 +77,7 @@ int waitForEnd(const Arguments& arguments) {
 int showLogs(const Arguments& arguments) {
   MasterClient master(arguments.cluster);
   Console console;
-  Follower follower(master, console, arguments.topology, Follower::Output::Stored);
+  Follower follower(master, console, arguments.words[0], Follower::Output::Stored);
   while (true) {
     const pb::TopologyView& view = follower.poll();
     const bool isDone = arguments.follow ? view.is_over() && follower.isCaughtUp() : follower.hasPassedFirstEnd();
@@ -70,7 +92,7 @@ int killTopology(const Arguments& arguments) {
   MasterClient master(arguments.cluster);
   Console console;
   pb::Request request;
-  request.mutable_kill()->set_topology(arguments.topology);
+  request.mutable_kill()->set_topology(arguments.words[0]);
   request.mutable_kill()->set_force(arguments.force);
   const pb::TopologyView asked = master.call(request).topologies().at(0);
   if (asked.draining() && !arguments.force) console.tell("waiting for the tuples in flight; --force stops at once");

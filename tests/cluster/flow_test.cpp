@@ -55,7 +55,8 @@ TEST_P(Flow, BlockedInputDoesNotStallTheOthersWhereNothingIsReplayed) {
 TEST_P(Flow, TaskThatNoLocalSenderFeedsStillEnds) {
   const Outcome outcome = run({"scenario", "wider", "-Dcount=10"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
-  EXPECT_THAT(outcome.out, cluster_ ? AllOf(HasSubstr("count=10 "), HasSubstr("count=0 ")) : AllOf(HasSubstr("sum=20"), HasSubstr("sum=25")));
+  EXPECT_THAT(outcome.out, cluster_ ? AllOf(HasSubstr("count=10 "), HasSubstr("count=0 "))
+                                    : AllOf(HasSubstr("sum=20"), HasSubstr("sum=25")));
 }
 
 TEST_P(Flow, TaskHasFormattingOfItsOwnAndAWorkersFilesAreKept) {
@@ -65,7 +66,8 @@ TEST_P(Flow, TaskHasFormattingOfItsOwnAndAWorkersFilesAreKept) {
   EXPECT_TRUE(sorted(linesOf(outcome.out)) == expected);
   if (!cluster_) return;
   EXPECT_THAT(outcome.err, HasSubstr("wrote to relative paths (report.txt)"));
-  EXPECT_EQ(readFile(listDirectory(cluster_->home() / "slave-0/left").at(0) / "report.txt"), "written to a relative path");
+  EXPECT_EQ(readFile(listDirectory(cluster_->home() / "slave-0/left").at(0) / "report.txt"),
+            "written to a relative path");
 }
 
 std::vector<std::string> printedLines(int count) {
@@ -91,7 +93,7 @@ TEST_P(Flow, NothingPrintedIsLostWhileTheReaderStalls) {
     Time lastMovement = Clock::now();
     await("the tasks to be held back", [&] {
       const pb::TopologyView view = cluster_->status("printing");
-      const std::uint64_t now = view.units().empty() ? 0 : view.units(1).executed();
+      const std::uint64_t now = view.units().empty() ? 0 : view.units(1).counters().executed();
       if (std::exchange(executed, now) != now || now == 0) lastMovement = Clock::now();
       return Clock::now() - lastMovement > 1500ms;
     });

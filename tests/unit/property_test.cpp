@@ -107,7 +107,7 @@ class Journaled {
     record[kBatchHeadroom] = static_cast<char>(key.size() + 1);
     detail::store(&record[kBatchHeadroom + 2], detail::hashValue(detail::viewOf(key)));
     detail::appendPacked(record, detail::viewOf(key));
-    reader_.read(std::string_view(record).substr(kBatchHeadroom), [&](const Tuple&) {
+    reader_.read(std::string_view(record).substr(kBatchHeadroom), [&](const Tuple&, std::string_view) {
       value.empty() ? state.erase() : void(state.value() = value);
       return true;
     });

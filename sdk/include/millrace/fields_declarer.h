@@ -20,6 +20,7 @@ class FieldsDeclarer {
     std::string stream;
     std::vector<std::string> fields;
     std::vector<int> keys;
+    bool isDirect = false;
   };
 
   /// Names the fields of the default stream. `keys` are the indexes of its key fields: on an `addOutputTo` edge, equal
@@ -33,10 +34,24 @@ class FieldsDeclarer {
     declarations_.push_back({std::move(name), std::move(fields), std::move(keys)});
   }
 
+  /// A stream whose sender names the receiving task of each tuple, with `emitDirect`.
+  void declareDirectStream(std::string name, std::vector<std::string> fields, std::vector<int> keys = {}) {
+    declareStream(std::move(name), std::move(fields), std::move(keys));
+    declarations_.back().isDirect = true;
+  }
+  void declareDirect(std::vector<std::string> fields, std::vector<int> keys = {}) {
+    declareDirectStream(std::string(kDefaultStream), std::move(fields), std::move(keys));
+  }
+
+  /// Gives the default stream the fields and keys of the streams that the unit reads, which must agree.
+  void declareSameAsInput() { isSameAsInput_ = true; }
+
+  bool isSameAsInput() const { return isSameAsInput_; }
   const std::vector<Declaration>& declarations() const { return declarations_; }
 
  private:
   std::vector<Declaration> declarations_;
+  bool isSameAsInput_ = false;
 };
 
 }  // namespace millrace

@@ -27,6 +27,17 @@ inline constexpr std::size_t kHandleBytes = std::size_t{64} << 10;
 /// Distinct poison tuples between two checkpoints.
 inline constexpr int kPoisonTuples = 1000;
 
+/// Messages that one tuple descends from.
+inline constexpr std::size_t kAnchoredMessages = 50000;
+/// Unanswered messages of one task, however many a single callback emits.
+inline constexpr std::size_t kPendingMessages = std::size_t{1} << 24;
+inline constexpr std::size_t kMetricsPerTask = 256;
+
+inline constexpr std::size_t kCacheKeyBytes = 1024;
+inline constexpr std::size_t kCacheValueBytes = std::size_t{1} << 20;
+/// Keys and values together, with 64 bytes more for each key.
+inline constexpr std::size_t kCacheBytes = std::size_t{64} << 20;
+
 inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
 inline constexpr int kPackageFiles = 10000;
 

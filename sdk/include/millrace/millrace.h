@@ -5,9 +5,11 @@
 #include <millrace/error.h>
 #include <millrace/fields_declarer.h>
 #include <millrace/file_output.h>
+#include <millrace/grouping.h>
 #include <millrace/keyed_state.h>
 #include <millrace/limits.h>
 #include <millrace/line_input.h>
+#include <millrace/metrics.h>
 #include <millrace/state_declarer.h>
 #include <millrace/stream.h>
 #include <millrace/stream_channel.h>
@@ -17,5 +19,6 @@
 #include <millrace/transactional_output.h>
 #include <millrace/tuple.h>
 #include <millrace/unit.h>
+#include <millrace/unit_definition.h>
 #include <millrace/value.h>
 #include <millrace/words.h>

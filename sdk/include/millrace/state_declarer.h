@@ -61,6 +61,10 @@ class StateDeclarer {
     canReplay_ = true;
   }
 
+  /// For an input: it emits with message ids, and whatever it has not got `ack` for it emits again, after `fail` or after
+  /// a restart. Its messages that a checkpoint found unanswered get `fail` after a restart, if it declares any member.
+  void reliable() { reliable_ = true; }
+
   /// For an input: it will call `emitEnd` by itself.
   void bounded() { bounded_ = true; }
 
@@ -69,6 +73,7 @@ class StateDeclarer {
 
   bool isDeclared() const { return declared_; }
   bool canReplay() const { return canReplay_; }
+  bool isReliable() const { return reliable_; }
   bool isBounded() const { return bounded_; }
   const std::vector<Entry>& entries() const { return entries_; }
 
@@ -83,6 +88,7 @@ class StateDeclarer {
 
   bool declared_ = true;
   bool canReplay_ = false;
+  bool reliable_ = false;
   bool bounded_ = false;
   std::vector<Entry> entries_;
 };

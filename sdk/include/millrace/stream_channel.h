@@ -16,7 +16,8 @@ class StreamChannel {
   StreamChannel(const StreamChannel&) = delete;
   StreamChannel& operator=(const StreamChannel&) = delete;
 
-  /// Sends a stream to the topology's one unit of class `Output`, grouped by the stream's declared keys.
+  /// Sends a stream to the topology's one unit of class `Output`, grouped by the stream's declared keys, or directly if it
+  /// is a direct stream.
   template <class Output>
   void addOutputTo(std::string_view stream = kDefaultStream) {
     connect(&typeid(Output), {}, stream);
@@ -24,18 +25,35 @@ class StreamChannel {
   /// The same by the unit's name, for a class that serves as several units.
   void addOutputTo(std::string_view unit, std::string_view stream = kDefaultStream) { connect(nullptr, unit, stream); }
 
-  /// Emits to the default stream: see `Stream::emit`.
+  /// These work on the default stream: see `Stream`.
   template <class... Values>
   [[gnu::always_inline]] void emit(const Values&... values) {
     defaultStream().emit(values...);
   }
   void emitValues(std::span<const Value> values) { defaultStream().emitValues(values); }
+  template <class... Values>
+  [[gnu::always_inline]] void emitDirect(int task, const Values&... values) {
+    defaultStream().emitDirect(task, values...);
+  }
+  [[nodiscard]] Emission withId(MessageId id) { return defaultStream().withId(std::move(id)); }
+  template <class... Anchors>
+  [[nodiscard]] Emission anchoredTo(const Anchors&... anchors) {
+    return defaultStream().anchoredTo(anchors...);
+  }
+  [[nodiscard]] Emission unanchored() { return defaultStream().unanchored(); }
 
   /// A declared stream by name. The reference lasts as long as the task, so it can be kept from `start`.
   virtual Stream& stream(std::string_view name) = 0;
 
-  /// Says that this task will emit nothing more, on any stream. An input is then not asked for tuples again.
+  /// Says that this task will emit nothing more, on any stream. An input is then not asked for tuples again,
+  /// and ends once its messages are answered; it may still replay them from within `fail`.
   virtual void emitEnd() = 0;
+
+  /// For an output: says that it is done with a tuple that this task received, or that the tuple's messages must be
+  /// replayed. Each tuple is answered once. To answer after `execute` has returned, keep `tuple.copy()` and override
+  /// `acksManually`.
+  virtual void ack(const Tuple& tuple) = 0;
+  virtual void fail(const Tuple& tuple) = 0;
 
  protected:
   StreamChannel() = default;

@@ -1,13 +1,13 @@
 #pragma once
 
 #include <millrace/config.h>
-#include <millrace/fields_declarer.h>
+#include <millrace/detail/lambda_unit.h>
 #include <millrace/unit.h>
+#include <millrace/unit_definition.h>
 
+#include <chrono>
 #include <concepts>
 #include <deque>
-#include <functional>
-#include <initializer_list>
 #include <memory>
 #include <optional>
 #include <string>
@@ -29,83 +29,8 @@ enum class Guarantee {
   Rerun,
   /// Restarts and carries on, counting the gaps.
   AtMostOnce,
-};
-
-enum class Grouping { Fields, Shuffle, LocalOrShuffle };
-
-/// One unit of a topology being built. Its methods chain.
-class UnitDefinition {
- public:
-  struct Subscription {
-    std::string unit;
-    std::string stream;
-    Grouping grouping;
-    std::vector<std::string> keys;
-  };
-  struct Data {
-    std::string name;
-    const std::type_info* unitClass = nullptr;
-    bool isInput = false;
-    int tasks = 1;
-    std::function<std::unique_ptr<IUnit>()> make;
-    Config config;
-    std::vector<Subscription> subscriptions;
-    bool chained = true;
-    bool crashTestAllowed = false;
-  };
-
-  explicit UnitDefinition(Data data) : data_(std::move(data)) {}
-
-  /// Tuples with equal `keys` reach the same task. With no keys, those that the stream declares are used.
-  UnitDefinition& fieldsGrouping(std::string unit, std::string stream, std::vector<std::string> keys) {
-    return subscribe({std::move(unit), std::move(stream), Grouping::Fields, std::move(keys)});
-  }
-  UnitDefinition& fieldsGrouping(std::string unit, std::vector<std::string> keys = {}) {
-    return fieldsGrouping(std::move(unit), std::string(kDefaultStream), std::move(keys));
-  }
-  /// Tuples are spread over all tasks.
-  UnitDefinition& shuffleGrouping(std::string unit, std::string stream = std::string(kDefaultStream)) {
-    return subscribe({std::move(unit), std::move(stream), Grouping::Shuffle, {}});
-  }
-  /// Tuples are spread over the tasks in the sender's worker, or over all if it has none. Between units with as many
-  /// tasks this is the fastest edge: the two are chained on one thread, and `emit` calls `execute`.
-  UnitDefinition& localOrShuffleGrouping(std::string unit, std::string stream = std::string(kDefaultStream)) {
-    return subscribe({std::move(unit), std::move(stream), Grouping::LocalOrShuffle, {}});
-  }
-
-  /// Reads the tuples that `unit` keeps failing on: see `kDeadLetters`. It needs the exactly-once guarantee.
-  UnitDefinition& deadLettersOf(std::string unit) {
-    return shuffleGrouping(std::move(unit), std::string(kDeadLetters));
-  }
-
-  /// Lets `--crash-test` run this unit, and so repeat its side effects many times.
-  UnitDefinition& allowCrashTest() {
-    data_.crashTestAllowed = true;
-    return *this;
-  }
-
-  /// Gives this unit's tasks threads of their own.
-  UnitDefinition& noChain() {
-    data_.chained = false;
-    return *this;
-  }
-
-  /// A setting for this unit alone.
-  template <class T>
-  UnitDefinition& put(std::string key, T value) {
-    data_.config.put(std::move(key), std::move(value));
-    return *this;
-  }
-
-  const Data& data() const { return data_; }
-
- private:
-  UnitDefinition& subscribe(Subscription subscription) {
-    data_.subscriptions.push_back(std::move(subscription));
-    return *this;
-  }
-
-  Data data_;
+  /// Restarts, and the reliable inputs replay what was not acked. Choosing it refuses a topology that can have less.
+  AtLeastOnce,
 };
 
 /// Describes a topology. Nothing is checked or started until `TopologySubmitter::submit`.
@@ -121,25 +46,62 @@ class TopologyBuilder {
   /// Adds a unit with `tasks` tasks, each constructed from copies of `arguments`.
   template <std::derived_from<IInput> Input, class... Arguments>
   UnitDefinition& setInput(std::string name, int tasks = 1, Arguments... arguments) {
-    return add<Input>(std::move(name), tasks, std::move(arguments)...);
+    return add(define<Input>(std::move(name), tasks, std::move(arguments)...));
   }
   template <std::derived_from<IOutput> Output, class... Arguments>
   UnitDefinition& setOutput(std::string name, int tasks = 1, Arguments... arguments) {
-    return add<Output>(std::move(name), tasks, std::move(arguments)...);
+    return add(define<Output>(std::move(name), tasks, std::move(arguments)...));
   }
 
   /// The same, named after the class.
   template <std::derived_from<IInput> Input, std::integral Count = int, class... Arguments>
   UnitDefinition& setInput(Count tasks = 1, Arguments... arguments) {
-    return add<Input>(nameOf(typeid(Input)), static_cast<int>(tasks), std::move(arguments)...);
+    return add(define<Input>(nameOf(typeid(Input)), static_cast<int>(tasks), std::move(arguments)...));
   }
   template <std::derived_from<IOutput> Output, std::integral Count = int, class... Arguments>
   UnitDefinition& setOutput(Count tasks = 1, Arguments... arguments) {
-    return add<Output>(nameOf(typeid(Output)), static_cast<int>(tasks), std::move(arguments)...);
+    return add(define<Output>(nameOf(typeid(Output)), static_cast<int>(tasks), std::move(arguments)...));
+  }
+
+  // Small steps as lambdas. Each adds an ordinary output, to be wired with a grouping. It counts as having no state
+  // unless the lambda is `mutable`.
+
+  /// Emits `function(tuple)`: one value, or a `std::pair` or `std::tuple` of several.
+  template <class Function>
+  UnitDefinition& map(std::string name, int tasks, std::vector<std::string> fields, Function function) {
+    return addStep<detail::Step::Map>(std::move(name), tasks, std::move(fields), std::move(function));
+  }
+  /// Passes on the tuples for which `function(tuple)` is true.
+  template <class Function>
+  UnitDefinition& filter(std::string name, int tasks, Function function) {
+    return addStep<detail::Step::Filter>(std::move(name), tasks, {}, std::move(function));
+  }
+  /// Calls `function(tuple, channel)`, which emits any number of tuples.
+  template <class Function>
+  UnitDefinition& flatMap(std::string name, int tasks, std::vector<std::string> fields, Function function) {
+    return addStep<detail::Step::FlatMap>(std::move(name), tasks, std::move(fields), std::move(function));
+  }
+  /// Calls `function(tuple)`.
+  template <class Function>
+  UnitDefinition& forEach(std::string name, int tasks, Function function) {
+    return addStep<detail::Step::ForEach>(std::move(name), tasks, {}, std::move(function));
   }
 
   /// The number of slaves to spread over. By default, as many as the widest unit has tasks.
   void setSlave(int slaves) { slaves_ = slaves; }
+
+  /// Storm's name for the same: a topology has one worker on each of its slaves.
+  void setNumWorkers(int workers) { setSlave(workers); }
+
+  /// 0 turns tracking off: each message id is acked at once. Any other number turns it on, as it is by default.
+  void setNumAckers(int ackers) { put("millrace.ackers", ackers); }
+  /// How long a message may go unanswered before it fails; 30 s by default. Time in which older messages of the same task
+  /// are still being acked does not count, since this one may just be queued behind them.
+  void setMessageTimeout(std::chrono::milliseconds timeout) { put("millrace.message-timeout-ms", timeout.count()); }
+  /// `nextTuple` is not called while a task has this many messages unanswered; 32,768 by default.
+  void setMaxPending(int messages) { put("millrace.max-pending", messages); }
+  /// Logs every emit, ack and fail.
+  void setDebug(bool debug) { put("millrace.debug", debug); }
 
   /// `--guarantee` overrides it.
   void setGuarantee(Guarantee guarantee) { guarantee_ = guarantee; }
@@ -162,21 +124,30 @@ class TopologyBuilder {
   std::optional<Guarantee> guarantee() const { return guarantee_; }
   const Config& config() const { return config_; }
   const std::deque<UnitDefinition>& units() const { return units_; }
+  /// Throws if there is none of that name.
+  const UnitDefinition::Data& unit(std::string_view name) const;
   const std::vector<Resource>& resources() const { return resources_; }
 
   /// A class's name without its namespaces and template arguments.
   static std::string nameOf(const std::type_info& unitClass);
 
- private:
+  /// What `setInput` and `setOutput` are made of.
   template <class Unit, class... Arguments>
-  UnitDefinition& add(std::string name, int tasks, Arguments... arguments) {
+  static UnitDefinition::Data define(std::string name, int tasks, Arguments... arguments) {
     UnitDefinition::Data data;
     data.name = std::move(name);
     data.unitClass = &typeid(Unit);
     data.isInput = std::derived_from<Unit, IInput>;
     data.tasks = tasks;
     data.make = [... arguments = std::move(arguments)] { return std::unique_ptr<IUnit>(new Unit(arguments...)); };
-    return units_.emplace_back(std::move(data));
+    return data;
+  }
+  UnitDefinition& add(UnitDefinition::Data data) { return units_.emplace_back(std::move(data)); }
+
+ private:
+  template <detail::Step Kind, class Function>
+  UnitDefinition& addStep(std::string name, int tasks, std::vector<std::string> fields, Function function) {
+    return setOutput<detail::LambdaUnit<Kind, Function>>(std::move(name), tasks, std::move(fields), std::move(function));
   }
 
   Mode mode_;

@@ -28,17 +28,37 @@ concept FieldId = std::integral<T> || std::convertible_to<const T&, std::string_
 
 class OwnedTuple;
 
+namespace detail {
+
+struct Receipt;
+
+/// How a tuple reached a task. Task ids count from 1.
+struct Delivery {
+  /// The receiver of a tuple that was restored from a checkpoint, and needs no answer.
+  static constexpr int kRestored = -1;
+
+  int sender = 0;
+  int receiver = 0;
+  /// Null where nothing depends on the tuple's ack.
+  std::shared_ptr<Receipt> receipt;
+};
+
+}  // namespace detail
+
 /// The values of one `emit`, read in place. A tuple and the views that it returns last for the call that received it;
 /// `copy()` makes one to keep. A wrong type, index or name throws an `Error` that names unit, stream and field.
 class Tuple {
  public:
   /// For the engine. `info` must be owned by a `shared_ptr`.
-  Tuple(const StreamInfo& info, std::span<const detail::ValueView> values) : info_(&info), values_(values) {}
+  Tuple(const StreamInfo& info, std::span<const detail::ValueView> values, const detail::Delivery* delivery = nullptr)
+      : info_(&info), values_(values), delivery_(delivery) {}
 
   std::size_t size() const { return values_.size(); }
   const std::vector<std::string>& fields() const { return info_->fields; }
   const std::string& sourceUnit() const { return info_->unit; }
   const std::string& sourceStream() const { return info_->stream; }
+  /// The sending task's id, or 0 for a key of keyed state.
+  int sourceTask() const { return delivery_ != nullptr ? delivery_->sender : 0; }
 
   ValueType getType(const FieldId auto& field) const { return values_[indexOf(field)].type; }
   bool isNull(const FieldId auto& field) const { return getType(field) == ValueType::Null; }
@@ -76,6 +96,7 @@ class Tuple {
 
   /// For the engine.
   std::span<const detail::ValueView> views() const { return values_; }
+  const detail::Delivery* delivery() const { return delivery_; }
 
  protected:
   // A plain copy would dangle, so only OwnedTuple may make one.
@@ -108,9 +129,10 @@ class Tuple {
 
   const StreamInfo* info_;
   std::span<const detail::ValueView> values_;
+  const detail::Delivery* delivery_;
 };
 
-/// A tuple that owns its data. Copies share it.
+/// A tuple that owns its data. Copies share it, and acking one acks the tuple that it was copied from.
 class OwnedTuple : public Tuple {
  public:
   /// Has no fields.

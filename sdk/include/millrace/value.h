@@ -4,6 +4,7 @@
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <iosfwd>
 #include <map>
 #include <string>
 #include <string_view>
@@ -87,5 +88,8 @@ class Value {
 
   std::variant<std::monostate, bool, std::int64_t, double, Timestamp, std::string, Bytes, List, Map> data_;
 };
+
+/// Writes `value.toString()`.
+std::ostream& operator<<(std::ostream& out, const Value& value);
 
 }  // namespace millrace

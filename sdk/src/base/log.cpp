@@ -22,6 +22,12 @@ void configure(const std::string& program, const std::filesystem::path& file) {
 void writeInfo(std::string_view message) { spdlog::info("{}", printableLines(message)); }
 void writeWarning(std::string_view message) { spdlog::warn("{}", printableLines(message)); }
 
+void writeForTask(Level level, std::string_view task, std::string_view message) {
+  static const auto sink = std::make_shared<spdlog::sinks::stderr_sink_mt>();
+  const auto severity = static_cast<spdlog::level::level_enum>(spdlog::level::debug + static_cast<int>(level));
+  sink->log(spdlog::details::log_msg(task, severity, printable(message)));
+}
+
 void tell(std::string_view message) {
   const std::string line = fmt::format("millrace: {}\n", printableLines(message));
   static_cast<void>(std::fwrite(line.data(), 1, line.size(), stderr));

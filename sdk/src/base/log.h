@@ -25,6 +25,10 @@ void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   writeWarning(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+enum class Level { Debug, Info, Warning, Error };
+/// A task's own log, which always goes to standard error.
+void writeForTask(Level level, std::string_view task, std::string_view message);
+
 /// Tells the user of a command something, on standard error.
 void tell(std::string_view message);
 

@@ -9,7 +9,9 @@ namespace millrace {
 
 /// `text` with control characters escaped, so that a terminal shows it rather than obeys it.
 std::string printable(std::string_view text);
-/// The same, keeping line feeds.
+/// Not empty, within `limits::kNameBytes`, and without control characters.
+bool isPrintableName(std::string_view name);
+/// The same as `printable`, keeping line feeds.
 std::string printableLines(std::string_view text);
 
 inline std::string_view withoutByteOrderMark(std::string_view text) {

@@ -6,6 +6,7 @@
 #include <memory>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "client/cluster_location.h"
 #include "proto/master.pb.h"
 
@@ -41,6 +42,9 @@ class MasterClient {
   /// Whether this is the cluster of `millrace up`, and `millrace down` has stopped it.
   bool wasShutDown() const { return !addressFile_.empty() && !fs::exists(addressFile_); }
 
+  /// Tells this client from all others.
+  const std::string& identity() const { return identity_; }
+
   /// How long a call waits for a connection.
   void setPatience(Duration patience) { patience_ = patience; }
   /// Calls check `condition` after every signal, and ten times a second.
@@ -49,6 +53,7 @@ class MasterClient {
  private:
   std::unique_ptr<Network> network_;
   std::unique_ptr<MasterConnection> connection_;
+  const std::string identity_ = randomHex(24);
   fs::path addressFile_;
   Duration patience_ = 3s;
   std::function<bool()> shouldAbandon_;

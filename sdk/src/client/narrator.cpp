@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "client/render_text.h"
 
 namespace millrace {
 
@@ -33,9 +34,9 @@ void Narrator::showProgress(const pb::TopologyView& view) {
   std::uint64_t emitted = 0;
   std::string units;
   for (const pb::UnitView& unit : view.units()) {
-    emitted += unit.emitted();
+    emitted += unit.counters().emitted();
     units += fmt::format(" | {} {}", unit.name(),
-                         abbreviate(static_cast<double>(std::max(unit.emitted(), unit.executed()))));
+                         abbreviate(static_cast<double>(std::max(unit.counters().emitted(), unit.counters().executed()))));
   }
   const Time now = Clock::now();
   const double rate = static_cast<double>(emitted - std::min(emitted, lastEmitted_)) / toSeconds(now - lastProgress_);
@@ -52,6 +53,7 @@ void Narrator::noteInterrupt(int count) {
 
 int Narrator::conclude(const pb::TopologyView& view) {
   update(view);
+  if (showsStatus_) console_.printError(statusAsText(view));
   if (view.state() == "finished" && !console_.hasFailed()) {
     console_.tell(fmt::format("{} ({:.2f} s)", describeEnd(view), toSeconds(Clock::now() - began_)));
     return exit_status::kSuccess;

@@ -24,6 +24,9 @@ class Narrator {
  public:
   explicit Narrator(Console& console) : console_(console) {}
 
+  /// Makes `conclude` show the whole status.
+  void showStatusAtEnd(bool shows) { showsStatus_ = shows; }
+
   void update(const pb::TopologyView& view);
 
   /// These were told before this process executed its program anew.
@@ -44,6 +47,7 @@ class Narrator {
   Time began_ = Clock::now();
   std::uint64_t lastNotice_ = 0;
   std::string waitingFor_;
+  bool showsStatus_ = false;
   std::atomic<bool> interrupted_{false};
   Time lastProgress_ = began_;
   std::uint64_t lastEmitted_ = 0;

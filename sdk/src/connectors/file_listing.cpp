@@ -55,7 +55,9 @@ std::vector<fs::path> matchGlob(const fs::path& base, const std::string& pattern
   ::globfree(&found);
   if (result != 0 && result != GLOB_NOMATCH)
     fail("cannot read a directory on the way to '{}'", (base / pattern).string());
-  std::erase_if(matches, [](const fs::path& match) { return match.filename() == "." || match.filename() == ".." || match.filename() == "_SUCCESS"; });
+  std::erase_if(matches, [](const fs::path& match) {
+    return match.filename() == "." || match.filename() == ".." || match.filename() == "_SUCCESS";
+  });
   return matches;
 }
 
@@ -92,7 +94,8 @@ std::vector<std::string> expandPath(const fs::path& base, const std::string& pat
   for (const fs::path file : files) {
     if (!fs::is_symlink(file)) originals.insert(fs::canonical(file));
   }
-  std::erase_if(files, [&](const fs::path& file) { return fs::is_symlink(file) && originals.contains(fs::canonical(file)); });
+  std::erase_if(files,
+                [&](const fs::path& file) { return fs::is_symlink(file) && originals.contains(fs::canonical(file)); });
   if (files.empty()) fail("the input '{}' {}", path.string(), isGlob ? "matches no file" : "holds no file");
   return {files.begin(), files.end()};
 }

@@ -66,9 +66,9 @@ LineInput::LineInput(Options options) : options_(std::move(options)) {}
 LineInput::~LineInput() = default;
 
 void LineInput::declareOptions(Config& options) {
-  if (options_.path.empty()) fail("the input path is empty");
+  if (options_.path.empty()) millrace::fail("the input path is empty");
   if (!std::isfinite(options_.linesPerSecond) || options_.linesPerSecond < 0) {
-    fail("the rate must be 0 or more lines per second, not {}", options_.linesPerSecond);
+    millrace::fail("the rate must be 0 or more lines per second, not {}", options_.linesPerSecond);
   }
   options.put(kInputPath, options_.path);
   options.put(kInputBase, fs::path(options_.path).is_absolute() ? "/" : fs::current_path().string());

@@ -29,9 +29,12 @@ std::vector<std::string> findOverlaps(const pb::Plan& plan) {
     for (const pb::UnitPlan& input : plan.units()) {
       for (const fs::path file : filesRead(configOf({}, input))) {
         std::error_code missing;
-        if (!file.filename().string().starts_with("part-") || !fs::equivalent(file.parent_path(), writing.getString(kOutputDirectory), missing)) continue;
-        problems.push_back(fmt::format("unit '{}' reads '{}', which unit '{}' would overwrite; put the output outside the input",
-                                       input.name(), file.string(), output.name()));
+        if (!file.filename().string().starts_with("part-") ||
+            !fs::equivalent(file.parent_path(), writing.getString(kOutputDirectory), missing))
+          continue;
+        problems.push_back(
+            fmt::format("unit '{}' reads '{}', which unit '{}' would overwrite; put the output outside the input",
+                        input.name(), file.string(), output.name()));
         break;
       }
     }

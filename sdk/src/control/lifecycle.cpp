@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "control/retry_policy.h"
+#include "metrics/totals.h"
 #include "state/checkpoint_share.h"
 #include "topology/planner.h"
 #include "topology/settings.h"
@@ -85,6 +86,11 @@ void Lifecycle::tick(Time now) {
     edit().set_started(true);
     record_.set_ever_started(true);
   }
+  if (record_.paused() != record_.pause() && std::ranges::all_of(reports(), record_.pause() ? &Report::paused : &Report::active)) {
+    edit().set_paused(record_.pause());
+  }
+  const std::uint64_t committed = std::ranges::min_element(reports(), {}, &Report::committed)->committed();
+  changes_.directives |= std::exchange(attempt_.committed, committed) != committed;
   if (record_.checkpoint_is_last()) return conclude();
   advanceCheckpoints(now);
 }
@@ -95,7 +101,8 @@ void Lifecycle::advanceCheckpoints(Time now) {
     publish(now);
   if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
   if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + checkpointInterval_;
-  if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || allReached(Report::ENDED) || record_.suspending()) {
+  const bool isWanted = std::ranges::max_element(reports(), {}, &Report::wanted_checkpoint)->wanted_checkpoint() > record_.checkpoint().id();
+  if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || isWanted || allReached(Report::ENDED) || record_.suspending()) {
     attempt_.checkpointBegan = now;
     changes_.directives = true;
   }
@@ -109,6 +116,7 @@ void Lifecycle::publish(Time now) {
 
   const Duration took = now - std::exchange(attempt_.checkpointBegan, std::nullopt).value_or(now);
   // Slow checkpoints are spaced out, so that they take at most half of the time.
+  attempt_.nextCheckpoint.reset();
   if (checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + std::max(checkpointInterval_ - took, took);
   Record& record = edit();
   record.set_checkpoint_millis(static_cast<std::uint64_t>(took / 1ms));
@@ -117,9 +125,8 @@ void Lifecycle::publish(Time now) {
 }
 
 void Lifecycle::conclude() {
-  const auto hasCommitted = [&](const Report& report) { return report.committed() >= record_.checkpoint().id(); };
   if (!allReached(Report::CLOSED)) {
-    if (!attempt_.concluding && std::ranges::all_of(reports(), hasCommitted))
+    if (!attempt_.concluding && attempt_.committed >= record_.checkpoint().id())
       attempt_.concluding = changes_.directives = true;
   } else if (!record_.checkpoint().all_ended()) {
     stopWorkers(Record::KILLED,
@@ -186,6 +193,10 @@ void Lifecycle::kill(bool force) {
   }
 }
 
+void Lifecycle::pause(bool pause) {
+  if (!isOver()) edit().set_pause(pause);
+}
+
 void Lifecycle::onNoRoom() {
   if (record_.draining() || record_.suspending())
     stopWorkers(Record::KILLED, "it was waiting for slaves, so the input was not finished");
@@ -247,6 +258,8 @@ pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
   const pb::Checkpoint& published = record_.checkpoint();
   directive.set_drain(record_.draining());
   directive.set_hold(record_.suspending());
+  directive.set_pause(record_.pause());
+  directive.set_committed(attempt_.committed);
   directive.set_carefree(!isCareful());
   directive.set_published(published.id());
   directive.set_trigger(published.id() + (attempt_.checkpointBegan ? 1 : 0));
@@ -258,11 +271,7 @@ pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
 std::vector<pb::UnitCounters> Lifecycle::counters() const {
   std::vector<pb::UnitCounters> totals(layout_->unitCount());
   const auto add = [&](const auto& counters) {
-    for (const pb::UnitCounters& part : counters) {
-      pb::UnitCounters& total = totals.at(part.unit());
-      total.set_emitted(total.emitted() + part.emitted());
-      total.set_executed(total.executed() + part.executed());
-    }
+    for (const pb::UnitCounters& part : counters) addCounters(totals.at(part.unit()), part);
   };
   if (isUnderWay()) {
     for (const Report& report : reports()) add(report.counters());
@@ -271,6 +280,13 @@ std::vector<pb::UnitCounters> Lifecycle::counters() const {
   }
   for (UnitId unit = 0; unit < totals.size(); ++unit) totals[unit].set_unit(unit);
   return totals;
+}
+
+pb::Placement placeInOneWorker(const Layout& layout) {
+  pb::Placement placement;
+  placement.add_workers();
+  placement.mutable_worker_of_task()->Resize(static_cast<int>(layout.taskCount()), 0);
+  return placement;
 }
 
 bool saveOrAbandon(StateDirectory& directory, const std::string& owner, Lifecycle& run) {

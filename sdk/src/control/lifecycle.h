@@ -46,6 +46,10 @@ class Lifecycle {
 
   /// Ends the inputs and drains; or, with a state directory, stops at a checkpoint; or, with `force`, stops at once.
   void kill(bool force);
+  /// False resumes.
+  void pause(bool pause);
+  /// Takes a checkpoint as soon as none is under way.
+  void requestCheckpoint() { attempt_.nextCheckpoint = Time::min(); }
   /// Takes the checkpoint of a record that was stored elsewhere, if that is newer.
   void catchUp(const pb::RunRecord& stored);
   /// Fails the run for good.
@@ -75,6 +79,7 @@ class Lifecycle {
     std::vector<pb::WorkerReport> reports;
     std::optional<Time> checkpointBegan;
     std::optional<Time> nextCheckpoint;
+    std::uint64_t committed = 0;
     bool concluding = false;
   };
 
@@ -100,6 +105,8 @@ class Lifecycle {
   Attempt attempt_;
   Time restartAt_ = Time::min();
 };
+
+pb::Placement placeInOneWorker(const Layout& layout);
 
 /// Saves the run in its state directory, or else fails it and returns false.
 bool saveOrAbandon(StateDirectory& directory, const std::string& owner, Lifecycle& run);

@@ -7,7 +7,7 @@ namespace millrace {
 const char* stateOf(const pb::RunRecord& record) {
   // A run counts as running until its workers are gone, so that its name is free once it is seen to have ended.
   if (record.phase() != pb::RunRecord::OVER) {
-    if (record.started()) return "running";
+    if (record.started()) return record.paused() ? "paused" : "running";
     return record.restarts() > 0 ? "recovering" : "pending";
   }
   if (record.outcome() == pb::RunRecord::FINISHED) return "finished";
@@ -23,6 +23,7 @@ pb::TopologyView describeRun(const Lifecycle& run) {
   const pb::Plan& plan = run.layout().plan();
   view.set_guarantee(nameOf(plan.guarantee()));
   view.set_guarantee_limit(plan.guarantee_limit());
+  view.set_pause(record.pause());
   view.set_restarts(record.restarts());
   view.set_gaps(plan.guarantee() == pb::AT_MOST_ONCE ? record.restarts() : 0);
   view.set_poison_tuples(record.retries().poison_found());
@@ -37,8 +38,7 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     pb::UnitView& unit = *view.add_units();
     unit.set_name(run.layout().unit(counters.unit()).name());
     unit.set_tasks(run.layout().unit(counters.unit()).tasks());
-    unit.set_emitted(counters.emitted());
-    unit.set_executed(counters.executed());
+    *unit.mutable_counters() = counters;
   }
   if (run.isOver()) return view;
   for (const pb::WorkerReport& report : run.reports()) view.mutable_stalled_tasks()->MergeFrom(report.stalled_tasks());

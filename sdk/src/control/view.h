@@ -8,7 +8,7 @@ namespace millrace {
 /// What users are shown of a run, as far as its life cycle knows it.
 pb::TopologyView describeRun(const Lifecycle& run);
 
-/// `pending`, `running`, `recovering`, `finished`, `failed` or `killed`.
+/// `pending`, `running`, `paused`, `recovering`, `finished`, `failed` or `killed`.
 const char* stateOf(const pb::RunRecord& record);
 
 }  // namespace millrace

@@ -101,8 +101,7 @@ class CrashTest {
   }
 
   void redirect(UnitId id, pb::UnitPlan& unit, const fs::path& directory) const {
-    const auto& definition =
-        std::ranges::find(builder_.units(), unit.name(), [](const auto& each) { return each.data().name; })->data();
+    const UnitDefinition::Data& definition = builder_.unit(unit.name());
     const std::unique_ptr<IUnit> instance = definition.make();
     auto* transactional = dynamic_cast<ITransactionalOutput*>(instance.get());
     Config options = configOf({}, unit);

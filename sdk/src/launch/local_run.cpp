@@ -42,6 +42,7 @@ LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console
   setup_.workerOfTask.assign(layout_->taskCount(), 0);
   setup_.id.set_run_id(runId_);
   setup_.store = &store_;
+  setup_.cache = &cache_;
   setup_.resources = findResources(builder);
   if (rigging_) setup_.crashTestQuotas = rigging_->quotas;
 }
@@ -100,10 +101,7 @@ bool LocalRun::storeChanges() {
 }
 
 void LocalRun::startAttempt() {
-  pb::Placement placement;
-  placement.add_workers();
-  placement.mutable_worker_of_task()->Resize(static_cast<int>(layout_->taskCount()), 0);
-  lifecycle_.place(std::move(placement));
+  lifecycle_.place(placeInOneWorker(*layout_));
   storeChanges();
   setup_.id.set_attempt(lifecycle_.record().attempt());
   setup_.briefing = lifecycle_.briefingFor(0);
@@ -152,10 +150,11 @@ void LocalRun::stopAttempt() {
   std::_Exit(status);
 }
 
-int runLocally(const TopologyBuilder& builder, const pb::Plan& plan) {
+int runLocally(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options) {
   Console console;
   const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
   LocalRun local(builder, plan, console);
+  local.narrator().showStatusAtEnd(options.showStatus);
   return local.narrator().conclude(describeRun(local.run()));
 }
 

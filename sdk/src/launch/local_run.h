@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/stop_signals.h"
+#include "cache/public_cache.h"
 #include "client/narrator.h"
 #include "control/lifecycle.h"
 #include "runtime/crash_reporter.h"
@@ -52,6 +53,7 @@ class LocalRun {
   std::optional<pb::Failure> crash_;
   Lifecycle lifecycle_;
   DirectoryPieceStore store_;
+  MemoryCache cache_;
   bool directoryWorks_ = true;
   EngineSetup setup_;
 

@@ -117,6 +117,7 @@ class Attendant {
 int runRemotely(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options) {
   Console console;
   Narrator narrator(console);
+  narrator.showStatusAtEnd(options.showStatus);
   MasterClient master(options.cluster);
   const OwnPackage package(builder);
   package.upload(master);

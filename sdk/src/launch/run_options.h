@@ -17,6 +17,7 @@ struct RunOptions {
   ClusterLocation cluster;
   Overrides overrides;
   bool detach = false;
+  bool showStatus = false;
   bool crashTest = false;
   /// Units that the crash test may run.
   std::vector<std::string> crashTestAllowed;

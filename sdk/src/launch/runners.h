@@ -8,7 +8,7 @@
 // What `submit` can come to. Each that returns gives the exit status.
 namespace millrace {
 
-int runLocally(const TopologyBuilder& builder, const pb::Plan& plan);
+int runLocally(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options);
 
 int runRemotely(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options);
 

@@ -20,7 +20,7 @@ int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
     logging::tell(explainGuarantee(plan));
     if (options.crashTest) return runCrashTest(builder, plan, options);
     const bool isLocal = options.mode.value_or(builder.mode()) == Mode::Local;
-    return isLocal ? runLocally(builder, plan) : runRemotely(builder, plan, options);
+    return isLocal ? runLocally(builder, plan, options) : runRemotely(builder, plan, options);
   } catch (const std::exception& error) {
     logging::tell(error.what());
     return statusOnError;

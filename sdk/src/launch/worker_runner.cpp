@@ -9,7 +9,7 @@
 #include "base/fail.h"
 #include "base/process.h"
 #include "client/console.h"
-#include "client/master_piece_store.h"
+#include "client/master_services.h"
 #include "client/package.h"
 #include "control/failure.h"
 #include "launch/last_words.h"
@@ -54,7 +54,7 @@ std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
   return std::make_unique<DirectoryPieceStore>(StateDirectory::piecesIn(directory), true);
 }
 
-EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store) {
+EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store, PublicCache& cache) {
   const pb::Launch& launch = setup.launch();
   EngineSetup engine;
   engine.builder = &builder;
@@ -63,6 +63,7 @@ EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& s
   engine.id = setup.id();
   engine.briefing = launch.briefing();
   engine.store = &store;
+  engine.cache = &cache;
   engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
   for (const pb::PackageFile& file : launch.submission().package().files()) {
     if (!file.path().starts_with(kResourceFolder)) continue;
@@ -79,7 +80,8 @@ class Worker {
         network_(ClusterKey(setup.cluster_key())),
         transport_(network_, setup),
         store_(openStore(setup)),
-        engine_(engineSetup(builder, setup, *store_), &transport_, wakeup_) {}
+        cache_(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key())),
+        engine_(engineSetup(builder, setup, *store_, cache_), &transport_, wakeup_) {}
   ~Worker() { transport_.stop(); }
 
   /// Returns when the slave says to stop, and the tasks have.
@@ -117,6 +119,7 @@ class Worker {
   Network network_;
   TupleTransport transport_;
   std::unique_ptr<PieceStore> store_;
+  MasterCache cache_;
   Engine engine_;
   Time nextReport_;
 };

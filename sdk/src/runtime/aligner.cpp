@@ -7,7 +7,8 @@
 
 namespace millrace {
 
-Aligner::Aligner(std::vector<TaskId> senders, bool holds) : senders_(std::move(senders)), holds_(holds), pastBarrier_(senders_.size()) {}
+Aligner::Aligner(std::vector<TaskId> senders, bool holds)
+    : senders_(std::move(senders)), holds_(holds), pastBarrier_(senders_.size()) {}
 
 std::size_t Aligner::channelOf(TaskId sender) const {
   const auto found = std::ranges::lower_bound(senders_, sender);

@@ -4,16 +4,19 @@
 
 namespace millrace {
 
-void BatchReader::addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys) {
-  edges_.push_back(std::make_unique<Edge>(std::move(stream), std::move(keys)));
+void BatchReader::addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys, const detail::Delivery* delivery) {
+  edges_.push_back(std::make_unique<Edge>(std::move(stream), std::move(keys), delivery));
 }
 
 void BatchReader::addTable(detail::KeyedTable& table) {
-  const Edge& first = *edges_.front();
-  auto keyInfo = std::make_shared<StreamInfo>(*first.stream);
-  keyInfo->fields.clear();
-  for (const std::uint32_t field : first.keys) keyInfo->fields.push_back(first.stream->fields[field]);
-  table.bind(key_, std::move(keyInfo));
+  std::vector<std::shared_ptr<const StreamInfo>> keyInfos;
+  for (const auto& edge : edges_) {
+    auto info = std::make_shared<StreamInfo>(*edge->stream);
+    info->fields.clear();
+    for (const std::uint32_t field : edge->keys) info->fields.push_back(edge->stream->fields[field]);
+    keyInfos.push_back(std::move(info));
+  }
+  table.bind(key_, std::move(keyInfos));
   tables_.push_back(&table);
 }
 

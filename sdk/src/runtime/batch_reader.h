@@ -18,27 +18,25 @@ namespace millrace {
 class BatchReader {
  public:
   /// In the order in which records number the edges.
-  void addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys);
+  void addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys, const detail::Delivery* delivery = nullptr);
   /// After the edges. From then on records must carry their key's hash.
   void addTable(detail::KeyedTable& table);
 
-  /// Calls `execute(tuple)` for each record until it returns false. `records` must have `kBatchHeadroom` before it.
+  /// Calls `execute(tuple, anchors)` for each record until it returns false, and returns the records after that one.
+  /// `records` must have `kBatchHeadroom` before it.
   template <class Execute>
-  void read(std::string_view records, Execute execute) {
-    if (tables_.empty()) {
-      readRecords<false>(records, execute);
-    } else {
-      readRecords<true>(records, execute);
-      key_ = {};
-    }
+  std::string_view read(std::string_view records, Execute execute) {
+    const char* const rest = tables_.empty() ? readRecords<false>(records, execute) : readRecords<true>(records, execute);
+    key_ = {};
+    return {rest, records.data() + records.size()};
   }
 
  private:
   static constexpr int kLookahead = 24;
 
   struct Edge {
-    Edge(std::shared_ptr<const StreamInfo> info, std::vector<std::uint32_t> keyFields)
-        : stream(std::move(info)), keys(std::move(keyFields)), values(stream->fields.size()), tuple(*stream, values) {}
+    Edge(std::shared_ptr<const StreamInfo> info, std::vector<std::uint32_t> keyFields, const detail::Delivery* delivery)
+        : stream(std::move(info)), keys(std::move(keyFields)), values(stream->fields.size()), tuple(*stream, values, delivery) {}
 
     std::shared_ptr<const StreamInfo> stream;
     std::vector<std::uint32_t> keys;
@@ -76,7 +74,7 @@ class BatchReader {
   }
 
   template <bool Keyed, class Execute>
-  void readRecords(std::string_view records, Execute& execute) {
+  const char* readRecords(std::string_view records, Execute& execute) {
     const char* const end = records.data() + records.size();
     const char* ahead = records.data();
     if constexpr (Keyed) {
@@ -86,15 +84,26 @@ class BatchReader {
     for (const char* from = records.data(); from != end;) {
       if constexpr (Keyed) ahead = prefetch(ahead, end);
       const Record record = parse<Keyed>(from, end);
-      if (record.edge >= edges.size()) detail::throwDamagedValues();
-      Edge& edge = *edges[record.edge];
+      const std::size_t edgeIndex = record.edge & ~detail::kTracked;
+      if (edgeIndex >= edges.size()) detail::throwDamagedValues();
+      Edge& edge = *edges[edgeIndex];
       from = record.values;
       for (detail::ValueView& value : edge.values) from = detail::unpack(from, record.end, value);
-      if (from != record.end) detail::throwDamagedValues();
+      std::string_view anchors;
+      if (from != record.end) [[unlikely]] {
+        anchors = readAnchors(record, from);
+      }
       from = record.end;
       if constexpr (Keyed) setKey(edge, record.hash);
-      if (!execute(std::as_const(edge.tuple))) return;
+      if (!execute(std::as_const(edge.tuple), anchors)) return from;
     }
+    return end;
+  }
+
+  [[gnu::always_inline]] static std::string_view readAnchors(const Record& record, const char* from) {
+    detail::ValueView anchors;
+    if (record.edge < detail::kTracked || detail::unpack(from, record.end, anchors) != record.end || anchors.isScalar()) detail::throwDamagedValues();
+    return anchors.bytes();
   }
 
   [[gnu::always_inline]] void setKey(const Edge& edge, std::uint32_t hash) {

@@ -27,23 +27,36 @@ Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::ve
       aligner_(std::move(senders), rewindsInputs(environment.layout().plan())),
       ledger_(aligner_.senders().size(), queueBytes(environment.layout(), tasks.front())),
       lastCheckpoint_(environment.setup.briefing.restore().id()) {
-  for (const TaskId task : tasks) tasks_.emplace_back(commons_, task, tasks_.empty() ? aligner_.senders().size() : 1);
-  for (Task& task : tasks_) task.wire(tasks_);
-  commons_.outbox.open();
+  const Layout& layout = environment.layout();
+  for (const TaskId id : tasks) {
+    if (layout.unit(layout.unitOf(id)).is_input()) {
+      tasks_.emplace_back(input_ = new InputTask(commons_, id));
+    } else {
+      tasks_.emplace_back(outputs_.emplace_back(new OutputTask(commons_, id, tasks_.empty() ? aligner_.senders().size() : 1)));
+    }
+  }
+  for (const auto& task : tasks_) task->wire(tasks_);
+  // A task with ticks waits for credit between its callbacks, where a tick can reach it.
+  const auto credit = tasks_.front()->tickPeriod() > 0s ? Outbox::Credit::Overdrawable : Outbox::Credit::Strict;
+  commons_.outbox.open(environment.setup.manual != nullptr ? Outbox::Credit::Unlimited : credit);
+}
+
+void Chain::launch() {
+  const std::string& name = tasks_.front()->context().taskName();
+  try {
+    thread_ = std::thread([this, &name] {
+      ::pthread_setname_np(::pthread_self(), name.substr(0, 15).c_str());
+      const SignalStack signalStack;
+      for (runUntilIdle(); phase_ != Phase::Over; runUntilIdle()) wait();
+    });
+  } catch (const std::system_error& error) {
+    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", name, error.what())));
+    advance([](Progress& progress) { progress.isOver = true; });
+  }
 }
 
 void Chain::join() {
   if (thread_.joinable()) thread_.join();
-}
-
-void Chain::launch() {
-  try {
-    thread_ = std::thread([this] { run(); });
-  } catch (const std::system_error& error) {
-    commons_.environment.fail(makeFailure(
-        pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", head().taskName(), error.what())));
-    advance([](Progress& progress) { progress.threadEnded = true; });
-  }
 }
 
 Chain::Progress Chain::progress() const {
@@ -58,159 +71,250 @@ void Chain::advance(Change change) {
     // After a failure, callbacks are skipped, so what looks like progress is none.
     Progress ignored;
     change(commons_.environment.isCancelled() ? ignored : progress_);
-    progress_.threadEnded |= ignored.threadEnded;
+    progress_.isOver |= ignored.isOver;
   }
   commons_.environment.notify();
 }
 
-void Chain::run() {
-  ::pthread_setname_np(::pthread_self(), head().taskName().substr(0, 15).c_str());
-  const SignalStack signalStack;
+bool Chain::runUntilIdle() {
   const ActivityBinding binding(commons_.current);
+  bool tookAny = false;
   try {
-    begin();
-    while (!commons_.environment.isCancelled() && !orders_.conclude) {
-      if (commons_.unsettled) {
-        settle();
-      } else if (commons_.inbox.hasNewOrders()) {
-        obeyOrders();
-      } else if (isCheckpointDue()) {
-        checkpoint(orders_.trigger);
-      } else if (mayProduce()) {
-        produce();
-      } else {
-        consume();
-      }
-    }
+    while (step()) tookAny = true;
+    commons_.flush();
   } catch (const std::exception& error) {
     commons_.environment.fail(makeFailure(
-        pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", head().taskName(), error.what())));
+        pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", tasks_.front()->context().taskName(), error.what())));
+    close();
   }
-  for (Task& task : tasks_) {
-    if (orders_.complete) task.complete();
-    task.shutDown();
-  }
-  advance([](Progress& progress) {
-    progress.stage = pb::WorkerReport::CLOSED;
-    progress.threadEnded = true;
-  });
+  return tookAny;
 }
 
-void Chain::begin() {
-  for (Task& task : tasks_) task.construct();
-  std::optional<std::string> discovery = head().discover();
+bool Chain::step() {
+  if (phase_ == Phase::Over) return false;
+  if (commons_.environment.isCancelled() || orders_.conclude) {
+    close();
+  } else if (phase_ == Phase::New) {
+    construct();
+  } else if (phase_ == Phase::AwaitingStart) {
+    if (!commons_.inbox.orders().start) return false;
+    start();
+  } else {
+    return work();
+  }
+  return true;
+}
+
+bool Chain::work() {
+  commons_.mustYield = false;
+  if (commons_.unsettled) {
+    settle();
+    return true;
+  }
+  bool worked = commons_.inbox.takeNews(acks_);
+  if (worked) obeyOrders();
+  if (input_ != nullptr) worked |= serveInput();
+  // Tuples get their turn after each tick, however long that took.
+  worked |= tickIfDue();
+  if (!commons_.unsettled && !orders_.conclude && !commons_.outbox.isOverdrawn()) {
+    commons_.yieldAt = earlier(nextTick_, input_ != nullptr ? input_->nextDeadline() : std::nullopt);
+    worked |= input_ != nullptr ? produce() : consume();
+  }
+  commons_.acks.flush();
+  return worked || commons_.unsettled;
+}
+
+std::optional<Time> Chain::nextDeadline() const {
+  if (phase_ != Phase::Running) return std::nullopt;
+  if (input_ == nullptr) return nextTick_;
+  return earlier(earlier(nextTick_, input_->nextDeadline()), mayProduce() ? commons_.idleUntil : std::nullopt);
+}
+
+void Chain::wait() {
+  if (phase_ == Phase::AwaitingStart) return commons_.inbox.waitForStart();
+  // Orders do not end this wait, so it is short.
+  if (commons_.outbox.isOverdrawn()) return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
+  const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && !input_->isReady();
+  commons_.time.enter(isHeldBack ? TimeSplit::kBlocked : TimeSplit::kIdle);
+  commons_.inbox.wait(nextDeadline());
+  commons_.time.enter(TimeSplit::kBusy);
+}
+
+void Chain::construct() {
+  for (const auto& task : tasks_) task->construct();
+  std::optional<std::string> discovery = input_ != nullptr ? input_->discover() : std::nullopt;
+  phase_ = Phase::AwaitingStart;
   advance([&](Progress& progress) {
     progress.stage = pb::WorkerReport::READY;
     progress.discovery = std::move(discovery);
   });
-  commons_.inbox.waitForStart();
+}
+
+void Chain::start() {
+  commons_.time.enter(TimeSplit::kBusy);
   // Consumers first, since `start` may emit.
-  for (Task& task : std::views::reverse(tasks_)) task.start();
+  for (const auto& task : std::views::reverse(tasks_)) task->start();
+  if (const Duration period = tasks_.front()->tickPeriod(); period > 0s) nextTick_ = now() + period;
   renewQuota();
+  phase_ = Phase::Running;
+  obeyOrders();
   advance([](Progress& progress) {
     progress.stage = pb::WorkerReport::RUNNING;
     progress.discovery.reset();
   });
 }
 
+void Chain::close() {
+  for (OutputTask* output : outputs_) {
+    if (orders_.complete) output->complete();
+  }
+  for (const auto& task : tasks_) task->shutDown();
+  phase_ = Phase::Over;
+  commons_.time.enter(TimeSplit::kNotRunning);
+  advance([](Progress& progress) {
+    progress.stage = pb::WorkerReport::CLOSED;
+    progress.isOver = true;
+  });
+}
+
 void Chain::obeyOrders() {
-  const Orders before = std::exchange(orders_, commons_.inbox.takeOrders());
-  if (orders_.published > before.published) {
-    for (Task& task : tasks_) task.commitUpTo(orders_.published);
-    advance([&](Progress& progress) { progress.committed = orders_.published; });
+  const Orders before = std::exchange(orders_, commons_.inbox.orders());
+  if (orders_ == before) return;
+  for (OutputTask* output : outputs_) output->commitUpTo(orders_.published);
+  for (const auto& task : std::views::reverse(tasks_)) task->setActive(!orders_.pause);
+  if (input_ != nullptr) input_->onCommitted(orders_.committed);
+  const bool cutsShort = orders_.drain && input_ != nullptr && input_->cutShort();
+  if (!cutsShort && orders_.published == before.published && orders_.pause == before.pause) return;
+  advance([&](Progress& progress) {
+    progress.committed = orders_.published;
+    progress.paused = orders_.pause;
+    progress.cutShort |= cutsShort;
+  });
+}
+
+bool Chain::tickIfDue() {
+  if (!nextTick_ || now() < *nextTick_) return false;
+  Task& head = *tasks_.front();
+  const Duration period = head.tickPeriod();
+  if (period == 0s) {
+    nextTick_.reset();
+    return false;
   }
-  if (orders_.drain && head().isInput() && head().cutShort())
-    advance([](Progress& progress) { progress.cutShort = true; });
+  head.tick();
+  *nextTick_ += period * (1 + (now() - *nextTick_) / period);
+  return true;
 }
 
-bool Chain::mayProduce() {
-  return head().isInput() && !head().hasEnded() && !orders_.hold && head().emitted() < quotaEnd_.value_or(UINT64_MAX);
-}
-
-bool Chain::isCheckpointDue() {
-  return head().isInput() && orders_.trigger > lastCheckpoint_ && !(quotaEnd_ && mayProduce());
-}
-
-void Chain::renewQuota() {
-  const Environment& environment = commons_.environment;
-  const auto& quotas = environment.setup.crashTestQuotas;
-  const std::uint64_t quota = quotas ? quotas->at(environment.layout().unitOf(head().id())) : 0;
-  if (quota > 0) quotaEnd_ = head().emitted() + quota;
-}
-
-void Chain::produce() {
-  if (commons_.idleUntil && Clock::now() < *commons_.idleUntil) {
-    commons_.outbox.flush();
-    return commons_.inbox.wait(commons_.idleUntil);
+bool Chain::serveInput() {
+  const bool answered = input_->answerMessages(acks_);
+  acks_.clear();
+  if (input_->needsCheckpoint() && std::exchange(wantedCheckpoint_, lastCheckpoint_ + 1) != lastCheckpoint_ + 1) {
+    advance([&](Progress& progress) { progress.wantedCheckpoint = wantedCheckpoint_; });
   }
+  return answered;
+}
+
+bool Chain::mayProduce() const {
+  const bool hasQuota = quotaEnd_ ? input_->emitted() < *quotaEnd_ : !isCheckpointPending();
+  return input_->isReady() && !orders_.hold && !orders_.pause && hasQuota;
+}
+
+bool Chain::produce() {
+  if (!mayProduce()) {
+    // Exactly once, a message is in the checkpoint or after it, so whether it fails must be known by then.
+    const bool mustWait = commons_.environment.layout().plan().guarantee() == pb::EXACTLY_ONCE && !input_->hasEnded() && input_->hasUnansweredMessages();
+    if (!isCheckpointPending() || mustWait) return false;
+    checkpoint(orders_.trigger);
+    return true;
+  }
+  if (commons_.idleUntil && now() < *commons_.idleUntil) return false;
   commons_.idleUntil.reset();
+  if (commons_.environment.setup.manual != nullptr) {
+    if (!std::exchange(allowsOneCall_, false)) return false;
+    input_->produce(0);
+    return true;
+  }
   // An input that skips records is not idle, so it is asked a few times before it is left alone.
   constexpr int kTries = 16;
   for (int tries = 0; tries < kTries; ++tries) {
-    if (head().produce(quotaEnd_.value_or(UINT64_MAX))) return idleSince_.reset();
-    if (commons_.idleUntil || commons_.unsettled || commons_.inbox.hasNewOrders()) return;
+    if (input_->produce(quotaEnd_.value_or(UINT64_MAX))) {
+      idleSince_.reset();
+      return true;
+    }
+    if (commons_.shouldYield()) return true;
   }
-  const Time now = Clock::now();
-  if (!idleSince_) idleSince_ = now;
-  commons_.idleUntil = now + std::clamp<Duration>((now - *idleSince_) / 10, 20us, 10ms);
+  if (!idleSince_) idleSince_ = now();
+  commons_.idleUntil = now() + std::clamp<Duration>((now() - *idleSince_) / 10, 20us, 10ms);
+  return false;
 }
 
-void Chain::consume() {
-  std::optional<Batch> batch = aligner_.takeReleased();
-  if (!batch) batch = commons_.inbox.tryPop();
-  if (!batch) {
-    commons_.outbox.flush();
-    commons_.inbox.wait();
-  } else if (const std::optional<Batch> admitted = aligner_.admit(std::move(*batch))) {
-    execute(*admitted);
+bool Chain::consume() {
+  OutputTask& head = *outputs_.front();
+  if (!inHand_) {
+    std::optional<Batch> batch = aligner_.takeReleased();
+    if (!batch) batch = commons_.inbox.tryPop();
+    if (!batch) return false;
+    batch = aligner_.admit(std::move(*batch));
+    if (batch && batch->kind == Batch::Kind::End) head.onSenderEnded();
+    if (batch && batch->kind == Batch::Kind::Barrier) checkpoint(batch->checkpoint);
+    if (!batch || batch->kind != Batch::Kind::Tuples) return true;
+    const std::string_view records = batch->records;
+    inHand_.emplace(std::move(*batch), records);
   }
-}
-
-void Chain::execute(const Batch& batch) {
-  if (batch.kind == Batch::Kind::End) return head().onSenderEnded();
-  if (batch.kind == Batch::Kind::Barrier) return checkpoint(batch.checkpoint);
+  const Batch& batch = inHand_->batch;
   const Time began = Clock::now();
-  head().executeBatch(batch.records);
-  const std::optional<std::uint64_t> limit =
-      ledger_.consume(aligner_.channelOf(batch.sender), batch.records.size(), Clock::now() - began, batch.starved);
-  if (limit) commons_.environment.exchange.grant(batch.sender, head().id(), *limit);
+  inHand_->rest = head.executeBatch(batch.sender, inHand_->rest);
+  inHand_->busy += Clock::now() - began;
+  if (!inHand_->rest.empty()) return true;
+  const auto limit = ledger_.consume(aligner_.channelOf(batch.sender), batch.records.size(), inHand_->busy, batch.starved);
+  if (limit) commons_.environment.exchange.grant(batch.sender, head.id(), *limit);
+  inHand_.reset();
+  return true;
 }
 
 void Chain::settle() {
   // Tasks come after those that feed them, so one pass carries the end through.
-  for (Task& task : tasks_) task.settle();
+  for (const auto& task : tasks_) task->settle();
   commons_.unsettled = false;
   if (!std::ranges::all_of(tasks_, &Task::hasEnded)) return;
+  nextTick_.reset();
   advance([](Progress& progress) { progress.stage = pb::WorkerReport::ENDED; });
 }
 
 void Chain::checkpoint(std::uint64_t id) {
   const Time began = Clock::now();
   lastCheckpoint_ = id;
-  for (Task& task : tasks_) task.prepare(id);
+  for (const auto& task : tasks_) task->prepare(id);
   // The barrier leaves first, so that the tasks downstream need not wait for this one's copying.
   commons_.outbox.sendBarrier(id);
   std::vector<TaskCapture> captures;
-  for (Task& task : tasks_) captures.push_back(task.capture());
+  captures.reserve(tasks_.size());
+  for (const auto& task : tasks_) captures.push_back(task->capture());
   renewQuota();
   pb::Checkpoint share;
   share.set_id(id);
   share.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
-  share.set_at_rest(!head().isInput() || head().hasEnded() || orders_.hold);
+  share.set_at_rest(input_ == nullptr || input_->hasEnded() || orders_.hold);
   share.set_pause_micros(static_cast<std::uint64_t>((Clock::now() - began) / 1us));
-  if (!commons_.environment.isCancelled())
-    commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
+  if (!commons_.environment.isCancelled()) commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
+}
+
+void Chain::renewQuota() {
+  const Environment& environment = commons_.environment;
+  const auto& quotas = environment.setup.crashTestQuotas;
+  const std::uint64_t quota = quotas && input_ != nullptr ? quotas->at(environment.layout().unitOf(input_->id())) : 0;
+  if (quota > 0) quotaEnd_ = input_->emitted() + quota;
 }
 
 std::optional<std::string> Chain::stalledTask(Time now) {
   constexpr Duration kLongCallback = 5s;
   std::uint64_t callbacks = 0;
-  for (const Task& task : tasks_) callbacks += task.callbacks();
+  for (const auto& task : tasks_) callbacks += task->callbacks();
   const Activity* activity = commons_.current.load(std::memory_order_relaxed);
-  if (std::exchange(callbacksSeen_, callbacks) != callbacks || activity == nullptr || outbox().isWaitingForCredit()) {
+  if (std::exchange(callbacksSeen_, callbacks) != callbacks || activity == nullptr || time().state() == TimeSplit::kBlocked) {
     lastMovement_ = now;
   }
-  if (now - lastMovement_ < kLongCallback) return std::nullopt;
+  if (activity == nullptr || now - lastMovement_ < kLongCallback) return std::nullopt;
   return activity->task;
 }
 

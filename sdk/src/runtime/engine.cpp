@@ -4,6 +4,8 @@
 #include <array>
 #include <map>
 
+#include "cache/public_cache.h"
+#include "metrics/totals.h"
 #include "runtime/chain.h"
 
 namespace millrace {
@@ -40,26 +42,28 @@ std::size_t countChains(const EngineSetup& setup) {
 Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
     : remote_(remote),
       wakeup_(wakeup),
+      flusher_(setup.manual != nullptr ? nullptr : std::make_unique<Flusher>()),
       trail_(setup.briefing.careful() ? setup.leaveTrail : nullptr),
       checkpointer_(std::make_unique<Checkpointer>(
-          *setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(),
+          *setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(), setup.manual == nullptr,
           Checkpointer::Listener{std::bind_front(&Wakeup::signal, &wakeup), std::bind_front(&Engine::fail, this)})),
       environment_{std::move(setup),
                    *this,
-                   flusher_,
+                   flusher_.get(),
                    *checkpointer_,
                    trail_,
                    std::bind_front(&Engine::fail, this),
                    std::bind_front(&Wakeup::signal, &wakeup)} {
   environment_.discoveries.resize(environment_.layout().unitCount());
   createChains();
+  if (environment_.setup.manual != nullptr) return;
   for (const auto& chain : chains_) chain->launch();
 }
 
 Engine::~Engine() {
   cancel();
-  for (const auto& chain : chains_) chain->join();
-  flusher_.stop();
+  for (const auto& chain : chains_) flusher_ ? chain->join() : void(chain->runUntilIdle());
+  flusher_.reset();
   checkpointer_.reset();
 }
 
@@ -85,6 +89,8 @@ void Engine::changeOrders(Change change) {
 
 void Engine::apply(const pb::Directive& directive) {
   published_ = std::max(published_, directive.published());
+  // After a last checkpoint that only held the inputs, a tick or a replay may still emit, with nobody to take it.
+  if (directive.conclude()) mute();
   if (directive.carefree()) trail_.turnOff();
   changeOrders([&](Orders& orders) {
     if (directive.has_start() && !orders.start) {
@@ -93,6 +99,8 @@ void Engine::apply(const pb::Directive& directive) {
       }
       orders.start = true;
     }
+    if (orders.start) orders.pause = directive.pause();
+    orders.committed = std::max(orders.committed, directive.committed());
     orders.drain |= directive.drain();
     orders.hold |= directive.hold();
     orders.trigger = std::max(orders.trigger, directive.trigger());
@@ -108,6 +116,8 @@ pb::WorkerReport Engine::report() {
   pb::WorkerReport report;
   report.set_stage(pb::WorkerReport::CLOSED);
   report.set_committed(UINT64_MAX);
+  report.set_paused(true);
+  report.set_active(true);
   // The checkpoint is read first, so that the report has all that happened before it, such as `cut_short`.
   *report.mutable_checkpoint() = checkpointer_->newest(published_);
   std::map<UnitId, pb::UnitCounters> counters;
@@ -116,30 +126,38 @@ pb::WorkerReport Engine::report() {
     report.set_stage(std::min(report.stage(), progress.stage));
     report.set_committed(std::min(report.committed(), progress.committed));
     report.set_cut_short(report.cut_short() || progress.cutShort);
+    report.set_paused(report.paused() && progress.paused);
+    report.set_active(report.active() && !progress.paused);
+    report.set_wanted_checkpoint(std::max(report.wanted_checkpoint(), progress.wantedCheckpoint));
     if (progress.discovery) {
       pb::Discovery& discovery = *report.add_discoveries();
-      discovery.set_unit(chain->tasks().front().unitName());
+      discovery.set_unit(chain->tasks().front()->context().unitName());
       discovery.set_result(std::move(*progress.discovery));
     }
     if (const auto stalled = chain->stalledTask(now)) report.add_stalled_tasks(*stalled);
-    for (const Task& task : chain->tasks()) {
-      pb::UnitCounters& unit = counters[layout.unitOf(task.id())];
-      unit.set_unit(layout.unitOf(task.id()));
-      unit.set_emitted(unit.emitted() + task.emitted());
-      unit.set_executed(unit.executed() + task.executed());
+    for (const auto& task : chain->tasks()) {
+      pb::UnitCounters own = task->counters();
+      chain->time().describe(own);
+      addCounters(counters[layout.unitOf(task->id())], own);
     }
   }
-  for (auto& [id, unit] : counters) *report.add_counters() = std::move(unit);
+  for (auto& [id, unit] : counters) (*report.add_counters() = std::move(unit)).set_unit(id);
   const std::lock_guard lock(mutex_);
   if (failure_) *report.mutable_failure() = *failure_;
   return report;
 }
 
+void Engine::mute() {
+  environment_.muted = true;
+  for (const auto& chain : chains_) chain->outbox().noticeMuting();
+}
+
 void Engine::cancel() {
-  // One flag stops callbacks and sending alike, so that no marker follows tuples that were skipped or dropped.
+  // Sending stops before callbacks are skipped, so that no marker follows tuples that were left out.
+  mute();
   environment_.cancelled = true;
   environment_.setup.store->cancel();
-  for (const auto& chain : chains_) chain->outbox().noticeCancellation();
+  environment_.setup.cache->cancel();
   changeOrders([](Orders& orders) { orders.cancel = true; });
 }
 
@@ -148,7 +166,7 @@ bool Engine::stop(Duration patience) {
   const Time deadline = Clock::now() + patience;
   while (true) {
     wakeup_.clear();
-    if (std::ranges::all_of(chains_, [](const auto& chain) { return chain->progress().threadEnded; })) return true;
+    if (std::ranges::all_of(chains_, [](const auto& chain) { return chain->progress().isOver; })) return true;
     if (Clock::now() >= deadline) return false;
     std::array<pollfd, 1> descriptors{{{wakeup_.fd(), POLLIN, 0}}};
     waitForDescriptors(descriptors, deadline - Clock::now());
@@ -168,7 +186,13 @@ void Engine::fail(pb::Failure failure) {
 void Engine::send(TaskId receiver, Batch batch) {
   Chain* chain = chainOfTask_.at(receiver);
   if (chain == nullptr) return remote_->send(receiver, std::move(batch));
-  if (!environment_.isCancelled()) chain->inbox().push(std::move(batch));
+  if (!environment_.muted) chain->inbox().push(std::move(batch));
+}
+
+void Engine::acknowledge(TaskId input, std::string_view acks) {
+  if (environment_.muted) return;
+  Chain* chain = chainOfTask_.at(input);
+  chain != nullptr ? chain->inbox().postAcks(acks) : remote_->acknowledge(input, acks);
 }
 
 void Engine::grant(TaskId sender, TaskId receiver, std::uint64_t limit) {

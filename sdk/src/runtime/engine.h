@@ -30,20 +30,25 @@ class Engine final : public Exchange {
   /// Cancels the tasks, and returns whether all have left their callbacks and closed within `patience`.
   bool stop(Duration patience);
 
+  /// For a test, which takes the chains' steps itself.
+  const std::vector<std::unique_ptr<Chain>>& chains() const { return chains_; }
+
   // For any thread.
   void fail(pb::Failure failure);
   void send(TaskId receiver, Batch batch) override;
   void grant(TaskId sender, TaskId receiver, std::uint64_t limit) override;
+  void acknowledge(TaskId input, std::string_view acks) override;
 
  private:
   void createChains();
   template <class Change>
   void changeOrders(Change change);
+  void mute();
   void cancel();
 
   Exchange* remote_;
   const Wakeup& wakeup_;
-  Flusher flusher_;
+  std::unique_ptr<Flusher> flusher_;
   Trail trail_;
   /// Stops before anything that its listener uses.
   std::unique_ptr<Checkpointer> checkpointer_;

@@ -10,6 +10,7 @@
 #include <string>
 #include <vector>
 
+#include "base/clock.h"
 #include "proto/worker.pb.h"
 #include "runtime/exchange.h"
 #include "runtime/trail.h"
@@ -20,6 +21,13 @@ namespace millrace {
 class Checkpointer;
 class Flusher;
 class PieceStore;
+class PublicCache;
+
+/// In a test, the engine has no threads, and time stands still unless it is moved.
+struct ManualDrive {
+  Time now;
+  std::function<void(const Tuple&)> onEmit;
+};
 
 /// One worker's share of one attempt.
 struct EngineSetup {
@@ -29,6 +37,8 @@ struct EngineSetup {
   pb::WorkerId id;
   pb::Briefing briefing;
   PieceStore* store = nullptr;
+  PublicCache* cache = nullptr;
+  ManualDrive* manual = nullptr;
   /// Null where nobody would read it.
   Trail::Leave leaveTrail;
   /// Paths by name.
@@ -41,7 +51,8 @@ struct EngineSetup {
 struct Environment {
   const EngineSetup setup;
   Exchange& exchange;
-  Flusher& flusher;
+  /// Null in a test.
+  Flusher* flusher;
   Checkpointer& checkpointer;
   Trail& trail;
   /// Records the first failure and cancels every chain. For any thread.
@@ -50,9 +61,12 @@ struct Environment {
   std::function<void()> notify;
   /// By unit. Filled before the order to start.
   std::vector<std::string> discoveries{};
+  /// Nothing more is sent: the run has its last checkpoint, or is about to be cancelled.
+  std::atomic<bool> muted{false};
   std::atomic<bool> cancelled{false};
 
   const Layout& layout() const { return *setup.layout; }
+  Time now() const { return setup.manual != nullptr ? setup.manual->now : Clock::now(); }
   bool isCancelled() const { return cancelled.load(std::memory_order_relaxed); }
 };
 

@@ -32,6 +32,8 @@ class Exchange {
   virtual void send(TaskId receiver, Batch batch) = 0;
   /// Lets `sender` send to `receiver` until it has sent `limit` bytes in all.
   virtual void grant(TaskId sender, TaskId receiver, std::uint64_t limit) = 0;
+  /// Takes packed `Anchor`s to an input task.
+  virtual void acknowledge(TaskId input, std::string_view acks) = 0;
 
  protected:
   ~Exchange() = default;

@@ -9,13 +9,13 @@ namespace millrace {
 
 Flusher::Flusher() : thread_([this] { run(); }) {}
 
-void Flusher::stop() {
+Flusher::~Flusher() {
   {
     const std::lock_guard lock(mutex_);
     stopping_ = true;
   }
   changed_.notify_one();
-  if (thread_.joinable()) thread_.join();
+  thread_.join();
 }
 
 void Flusher::watch(BatchWriter& writer) {

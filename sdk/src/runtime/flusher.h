@@ -13,11 +13,10 @@ class BatchWriter;
 class Flusher {
  public:
   Flusher();
-  ~Flusher() { stop(); }
+  /// Must come before the watched writers are destroyed.
+  ~Flusher();
 
   void watch(BatchWriter& writer);
-  /// Must come before the watched writers are destroyed.
-  void stop();
 
  private:
   void run();

@@ -2,26 +2,43 @@
 
 namespace millrace {
 
-void Inbox::push(Batch batch) {
+template <class Change>
+void Inbox::change(Change change) {
   {
     const std::lock_guard lock(mutex_);
-    batches_.push_back(std::move(batch));
+    change();
   }
   changed_.notify_one();
+}
+
+void Inbox::push(Batch batch) {
+  change([&] { batches_.push_back(std::move(batch)); });
 }
 
 void Inbox::post(const Orders& orders) {
-  {
-    const std::lock_guard lock(mutex_);
+  change([&] {
     orders_ = orders;
-    hasNewOrders_ = true;
-  }
-  changed_.notify_one();
+    needsAttention_ = true;
+  });
 }
 
-Orders Inbox::takeOrders() {
+void Inbox::postAcks(std::string_view acks) {
+  change([&] {
+    acks_ += acks;
+    needsAttention_ = true;
+  });
+}
+
+bool Inbox::takeNews(std::string& acks) {
+  if (!needsAttention()) return false;
   const std::lock_guard lock(mutex_);
-  hasNewOrders_ = false;
+  needsAttention_ = false;
+  acks.swap(acks_);
+  return true;
+}
+
+Orders Inbox::orders() const {
+  const std::lock_guard lock(mutex_);
   return orders_;
 }
 
@@ -39,7 +56,7 @@ std::optional<Batch> Inbox::tryPop() {
 }
 
 void Inbox::wait(std::optional<Time> deadline) {
-  const auto hasNews = [this] { return hasNewOrders() || !batches_.empty(); };
+  const auto hasNews = [this] { return needsAttention() || !batches_.empty(); };
   std::unique_lock lock(mutex_);
   if (deadline) {
     changed_.wait_until(lock, *deadline, hasNews);
@@ -51,7 +68,7 @@ void Inbox::wait(std::optional<Time> deadline) {
 bool Inbox::sleepUntil(Time deadline, bool isInput) {
   std::unique_lock lock(mutex_);
   return !changed_.wait_until(lock, deadline,
-                              [&] { return orders_.cancel || (isInput && (orders_.drain || orders_.hold)); });
+                              [&] { return orders_.cancel || orders_.conclude || (isInput && (orders_.drain || orders_.hold || orders_.pause)); });
 }
 
 }  // namespace millrace

@@ -6,19 +6,22 @@
 #include <deque>
 #include <mutex>
 #include <optional>
+#include <string>
 
 #include "base/clock.h"
 #include "runtime/exchange.h"
 
 namespace millrace {
 
-/// What a chain should have done by now. Every field only ever grows.
+/// What a chain should have done by now. Every field but `pause` only ever grows.
 struct Orders {
   bool start = false;
+  bool pause = false;
   bool drain = false;
   bool hold = false;
   std::uint64_t trigger = 0;
   std::uint64_t published = 0;
+  std::uint64_t committed = 0;
   bool conclude = false;
   bool complete = false;
   bool cancel = false;
@@ -26,29 +29,38 @@ struct Orders {
   bool operator==(const Orders&) const = default;
 };
 
-/// Everything that other threads tell a chain. Orders pass the queue of batches.
+/// Everything that other threads tell a chain. Orders and acks pass the queue of batches.
 class Inbox {
  public:
   void push(Batch batch);
   void post(const Orders& orders);
+  void postAcks(std::string_view acks);
 
   // The rest is for the chain's own thread.
-  bool hasNewOrders() const { return hasNewOrders_.load(std::memory_order_relaxed); }
-  Orders takeOrders();
-  /// Returns at the order to start or to cancel, and leaves it to be taken.
-  void waitForStart();
+  /// Whether orders or acks have come since `takeNews`.
+  bool needsAttention() const { return needsAttention_.load(std::memory_order_relaxed); }
+  /// Returns whether there was any. `acks`, which is empty, takes those that have come.
+  bool takeNews(std::string& acks);
+  Orders orders() const;
   std::optional<Batch> tryPop();
-  /// Returns when there is a batch or a new order, or at `deadline`.
-  void wait(std::optional<Time> deadline = std::nullopt);
-  /// Returns false as soon as the chain is cancelled, or if `isInput` when it is drained or held.
+
+  /// Returns at the order to start or to cancel.
+  void waitForStart();
+  /// Returns when there is a batch or news, or at `deadline`.
+  void wait(std::optional<Time> deadline);
+  /// Returns false as soon as the chain is to stop, or if `isInput` to ask for no more tuples.
   bool sleepUntil(Time deadline, bool isInput);
 
  private:
-  std::atomic<bool> hasNewOrders_{false};
-  std::mutex mutex_;
+  template <class Change>
+  void change(Change change);
+
+  std::atomic<bool> needsAttention_{false};
+  mutable std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Batch> batches_;
   Orders orders_;
+  std::string acks_;
 };
 
 }  // namespace millrace

@@ -2,21 +2,24 @@
 
 #include <millrace/limits.h>
 
-#include <algorithm>
-
 #include "base/fail.h"
 #include "base/text.h"
-#include "runtime/task.h"
-#include "values/key.h"
+#include "runtime/output_task.h"
 #include "values/unpacking.h"
 
 namespace millrace {
 
-void Stream::emitValues(std::span<const Value> values) {
+void Stream::sendValues(std::span<const Value> values, detail::Envelope* envelope) {
   std::vector<std::string> storage(values.size());
   std::vector<detail::ValueView> views(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) views[i] = detail::viewOf(values[i], storage[i]);
-  sendAny(views);
+  sendAny(views, envelope);
+}
+
+void Stream::sendDirect(int task, std::span<const detail::ValueView> values) {
+  detail::Envelope envelope;
+  envelope.task = task;
+  sendAny(values, &envelope);
 }
 
 std::shared_ptr<const StreamInfo> describeStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream) {
@@ -27,65 +30,65 @@ std::shared_ptr<const StreamInfo> describeStream(const pb::UnitPlan& unit, const
   return info;
 }
 
-void OutStream::addEdge(const Layout& layout, EdgeId id, std::vector<detail::BatchCursor*> targets,
-                        std::uint32_t firstTurn) {
-  const pb::EdgePlan& plan = layout.edge(id);
-  const std::vector<EdgeId>& incoming = layout.edgesInto(plan.to_unit());
-  Edge& edge = edges_.emplace_back();
-  edge.targets = std::move(targets);
-  detail::Route& route = edge.route;
-  route.targets = edge.targets.data();
-  route.targetCount = static_cast<std::uint32_t>(edge.targets.size());
-  route.nextTarget = firstTurn % route.targetCount;
-  route.edgeAtReceiver = static_cast<std::uint8_t>(std::ranges::find(incoming, id) - incoming.begin());
-  route.byKey = plan.grouping() == pb::FIELDS && route.targetCount > 1;
-  route.carriesHash = layout.unit(plan.to_unit()).has_keyed_state();
-  if (route.byKey || route.carriesHash) edge.keys.assign(plan.keys().begin(), plan.keys().end());
-  if (edge.keys.size() == 1) route.soleKey = edge.keys.front();
+OutStream::OutStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream, TaskId task, Tracker& tracker)
+    : info_(describeStream(unit, stream)), isDirect_(stream.is_direct()), origin_{publicId(task), 0, nullptr}, tracker_(tracker) {}
+
+void OutStream::makeRepeatable() {
+  observe([this](const Tuple& tuple) {
+    const std::string packed = detail::packAll(tuple.views());
+    for (OutEdge& edge : edges_) edge.fixTurn(detail::hashBytes(packed.data(), packed.size()));
+  });
 }
 
-void OutStream::open() {
-  closedWhen_ = nullptr;
-  if (tally_ != nullptr || edges_.size() != 1 || !fused_.empty() || edges_.front().keys.size() > 1) return;
-  inlineRoute_ = edges_.front().route;
-  inlineFields_ = info_->fields.size();
-}
-
-void OutStream::close(const char* when) {
-  if (closedWhen_ == nullptr) closedWhen_ = when;
-  inlineFields_ = 0;
+void OutStream::prepare() {
+  for (OutEdge& edge : edges_) edge.prepareCustomGrouping();
+  if (edges_.size() != 1 || !fused_.empty() || !observers_.empty()) return;
+  if (const std::optional<detail::Route> route = edges_.front().inlineRoute()) {
+    inlineRoute_ = *route;
+    fieldsIfInline_ = info_->fields.size();
+  }
 }
 
 void OutStream::refuse(const std::string& problem) const {
   fail("unit '{}' cannot emit to stream '{}' {}", info_->unit, info_->stream, problem);
 }
 
-void OutStream::sendAny(std::span<const detail::ValueView> values) {
+std::size_t OutStream::check(std::span<const detail::ValueView> values) const {
   if (closedWhen_ != nullptr) refuse(closedWhen_);
   if (values.size() != info_->fields.size()) {
-    refuse(fmt::format("{}: it declares {} ({})", "a tuple of " + counted(values.size(), "value"),
-                       counted(info_->fields.size(), "field"), join(info_->fields)));
+    refuse(fmt::format("a tuple of {}: it declares {} ({})", counted(values.size(), "value"), counted(info_->fields.size(), "field"),
+                       join(info_->fields)));
   }
   std::size_t size = 0;
+  for (const detail::ValueView& value : values) size += detail::packedSize(value);
+  if (size <= limits::kTupleBytes) return size;
   std::size_t payload = 0;
-  for (const detail::ValueView& value : values) {
-    size += detail::packedSize(value);
-    payload += value.isScalar() ? sizeof value.word : value.word;
+  for (const detail::ValueView& value : values) payload += value.isScalar() ? sizeof value.word : value.word;
+  if (payload > limits::kTupleBytes) refuse(fmt::format("a tuple of {} bytes: the limit is {} MiB", payload, limits::kTupleBytes >> 20));
+  return size;
+}
+
+void OutStream::chooseTask(const detail::Envelope* envelope) {
+  if (envelope == nullptr || !envelope->task) refuse("without naming a task: the stream is direct, so use emitDirect");
+  if (!isDirect_) refuse("with emitDirect: declare it with declareDirectStream");
+  bool isRead = false;
+  for (OutEdge& edge : edges_) isRead |= edge.chooseTask(*envelope->task);
+  if (!isRead) refuse(fmt::format("for task {}, which does not read it; context().consumers() and taskIdsOf say which do", *envelope->task));
+}
+
+void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) {
+  const std::size_t size = check(values);
+  // Whatever can throw comes before the tuple is in any tree or batch.
+  if (isDirect_ || (envelope != nullptr && envelope->task)) chooseTask(envelope);
+  for (OutEdge& edge : edges_) {
+    if (edge.isCustom()) edge.askCustomGrouping(Tuple(*info_, values, &origin_));
   }
-  if (payload > limits::kTupleBytes) {
-    refuse(fmt::format("a tuple of {} bytes: the limit is {} MiB", payload, limits::kTupleBytes >> 20));
-  }
-  emitted_.add(1);
-  if (tally_ != nullptr) [[unlikely]] {
-    const std::string packed = detail::packAll(values);
-    tally_->add(name() + packed);
-    for (Edge& edge : edges_)
-      edge.route.nextTarget = detail::hashBytes(packed.data(), packed.size()) % edge.route.targetCount;
-  }
-  for (Edge& edge : edges_) {
-    edge.route.write(values, size, edge.keys.empty() ? 0 : detail::hashKey(values, edge.keys, keyBytes_));
-  }
-  for (Task* consumer : fused_) consumer->executeFused(Tuple(*info_, values));
+  Tracker* const tracker = (envelope != nullptr || tracker_.isAnchoring()) && tracker_.beginEmit(envelope) ? &tracker_ : nullptr;
+  emitted_.add();
+  for (const Observer& observer : observers_) observer(Tuple(*info_, values, &origin_));
+  for (OutEdge& edge : edges_) edge.send(values, size, tracker);
+  for (OutputTask* consumer : fused_) consumer->executeFused(*info_, values, origin_.sender, tracker != nullptr ? tracker->mint() : "");
+  if (tracker != nullptr) tracker->endEmit();
 }
 
 }  // namespace millrace

@@ -2,54 +2,61 @@
 
 #include <millrace/stream.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "topology/layout.h"
+#include "runtime/out_edge.h"
 
 namespace millrace {
 
-class Task;
-struct Tally;
+class OutputTask;
 
 std::shared_ptr<const StreamInfo> describeStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream);
 
 /// One stream of one task, with its edges.
 class OutStream final : public Stream {
  public:
-  explicit OutStream(std::shared_ptr<const StreamInfo> info) : info_(std::move(info)) {}
+  using Observer = std::function<void(const Tuple&)>;
 
-  void addEdge(const Layout& layout, EdgeId id, std::vector<detail::BatchCursor*> targets, std::uint32_t firstTurn);
-  void addFusedEdge(Task& consumer) { fused_.push_back(&consumer); }
+  OutStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream, TaskId task, Tracker& tracker);
 
-  /// For a crash test: adds each tuple to `tally`, and shuffles by content, so that a replay goes where the first went.
-  void makeRepeatable(Tally& tally) { tally_ = &tally; }
+  void addEdge(ChainCommons& chain, EdgeId id, TaskId sender) { edges_.emplace_back(chain, id, sender); }
+  void addFusedEdge(OutputTask& consumer) { fused_.push_back(&consumer); }
+  /// Shows it every tuple.
+  void observe(Observer observer) { observers_.push_back(std::move(observer)); }
+  /// For a crash test: shuffles by content, so that a replay goes where the first went.
+  void makeRepeatable();
+  /// After all of the above, on the task's thread.
+  void prepare();
 
-  /// Tuples can be emitted only between these two. `when` completes "cannot emit ...".
-  void open();
-  void close(const char* when);
+  /// `closedWhen` completes "cannot emit ...", and is null while the stream is open.
+  void update(const char* closedWhen) {
+    closedWhen_ = closedWhen;
+    (isDirect_ ? inlineDirectFields_ : inlineFields_) = closedWhen == nullptr && !tracker_.isAnchoring() ? fieldsIfInline_ : 0;
+  }
 
   const std::string& name() const { return info_->stream; }
   std::uint64_t emitted() const { return emitted_.get(); }
 
  private:
-  struct Edge {
-    std::vector<detail::BatchCursor*> targets;
-    /// Empty unless the key's hash is needed.
-    std::vector<std::uint32_t> keys;
-    detail::Route route;
-  };
-
-  void sendAny(std::span<const detail::ValueView> values) override;
+  void sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) override;
+  /// Returns the packed size.
+  std::size_t check(std::span<const detail::ValueView> values) const;
+  void chooseTask(const detail::Envelope* envelope);
   [[noreturn]] void refuse(const std::string& problem) const;
 
-  std::shared_ptr<const StreamInfo> info_;
-  std::vector<Edge> edges_;
-  std::vector<Task*> fused_;
+  const std::shared_ptr<const StreamInfo> info_;
+  const bool isDirect_;
+  /// For the tuples that observers and custom groupings see.
+  const detail::Delivery origin_;
+  Tracker& tracker_;
+  std::vector<OutEdge> edges_;
+  std::vector<OutputTask*> fused_;
+  std::vector<Observer> observers_;
+  std::size_t fieldsIfInline_ = 0;
   const char* closedWhen_ = "before start";
-  std::string keyBytes_;
-  Tally* tally_ = nullptr;
 };
 
 }  // namespace millrace

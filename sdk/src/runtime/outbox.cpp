@@ -6,11 +6,29 @@
 
 namespace millrace {
 
-char* detail::BatchCursor::makeRoom(std::size_t size) { return static_cast<BatchWriter*>(this)->makeRoomFor(size); }
+namespace {
+
+/// A shuffle waits this long for a task before it passes over it, so that tasks of equal speed keep equal shares.
+constexpr Duration kPatienceWithLaggard = 10ms;
+constexpr Duration kLaggardMemory = 1s;
+constexpr std::uint64_t kLargestOverdraft = 64 << 10;
+
+BatchWriter& writerOf(detail::BatchCursor* cursor) { return *static_cast<BatchWriter*>(cursor); }
+
+}  // namespace
+
+detail::BatchCursor* detail::Route::makeRoom(std::uint32_t target, std::size_t size) {
+  if (leans && !writerOf(targets[target]).hasCredit()) {
+    target = static_cast<std::uint32_t>(writerOf(targets[target]).outbox_.lean({targets, targetCount}, target));
+    nextTarget = (target + 1) % targetCount;
+  }
+  writerOf(targets[target]).makeRoom(size);
+  return targets[target];
+}
 
 void detail::BatchCursor::requestFlush() {
   auto& writer = static_cast<BatchWriter&>(*this);
-  writer.outbox_.flusher_.watch(writer);
+  if (writer.outbox_.flusher_ != nullptr) writer.outbox_.flusher_->watch(writer);
 }
 
 void detail::BatchCursor::releaseOversized() {
@@ -33,9 +51,9 @@ void BatchWriter::replaceBuffer(std::shared_ptr<char> buffer, std::size_t capaci
   position.store(unsent_, std::memory_order_relaxed);
 }
 
-char* BatchWriter::makeRoomFor(std::size_t size) {
+void BatchWriter::makeRoom(std::size_t size) {
   const std::uint64_t written = bytesWritten();
-  if (written >= creditLimit_) outbox_.waitForCredit(*this);
+  if (!hasCredit()) outbox_.obtainCredit(*this);
   if (static_cast<std::size_t>(bufferEnd_ - position.load(std::memory_order_relaxed)) < size) {
     const std::size_t capacity = std::max(size, outbox_.pool_->bufferBytes());
     replaceBuffer(outbox_.pool_->take(capacity), capacity);
@@ -43,7 +61,6 @@ char* BatchWriter::makeRoomFor(std::size_t size) {
   char* const out = position.load(std::memory_order_relaxed);
   const std::uint64_t credit = std::max(creditLimit_.load(), written) - written;
   limit = out + std::clamp<std::uint64_t>(credit, size, static_cast<std::uint64_t>(bufferEnd_ - out));
-  return out;
 }
 
 void BatchWriter::sendPublished() {
@@ -51,12 +68,12 @@ void BatchWriter::sendPublished() {
   if (end == unsent_) return;
   Batch batch;
   batch.sender = sender_;
-  batch.starved = std::exchange(starved_, false);
+  batch.starved = starved_.exchange(false);
   batch.records = {unsent_, end};
   batch.memory = buffer_;
   unsent_ = end;
   sentRecently_ = true;
-  if (!outbox_.cancelled_) outbox_.exchange_.send(receiver_, std::move(batch));
+  if (!outbox_.muted_) outbox_.exchange_.send(receiver_, std::move(batch));
 }
 
 bool BatchWriter::flushIfStale() {
@@ -71,7 +88,11 @@ BatchWriter& Outbox::writer(TaskId sender, TaskId receiver) {
   return writers_.try_emplace({sender, receiver}, *this, sender, receiver).first->second;
 }
 
-void Outbox::open() {
+void Outbox::open(Credit credit) {
+  credit_ = credit;
+  for (auto& [channel, writer] : writers_) {
+    if (credit == Credit::Unlimited) writer.creditLimit_ = UINT64_MAX;
+  }
   constexpr std::size_t kOpenBytes = std::size_t{512} << 10;
   const std::size_t share = kOpenBytes / std::max<std::size_t>(writers_.size(), 1);
   pool_ = std::make_shared<BufferPool>(std::clamp<std::size_t>(share, 2 << 10, 64 << 10));
@@ -89,7 +110,7 @@ void Outbox::sendMarker(BatchWriter& writer, Batch::Kind kind, std::uint64_t che
   marker.kind = kind;
   marker.sender = writer.sender_;
   marker.checkpoint = checkpoint;
-  if (!cancelled_) exchange_.send(writer.receiver_, std::move(marker));
+  if (!muted_) exchange_.send(writer.receiver_, std::move(marker));
 }
 
 void Outbox::sendEnd(TaskId sender) {
@@ -102,32 +123,70 @@ void Outbox::sendBarrier(std::uint64_t checkpoint) {
   for (auto& [channel, writer] : writers_) sendMarker(writer, Batch::Kind::Barrier, checkpoint);
 }
 
-void Outbox::waitForCredit(BatchWriter& writer) {
-  {
-    const std::lock_guard lock(sendMutex_);
-    writer.starved_ = true;
-  }
+std::optional<std::size_t> Outbox::waitForCredit(Targets targets, std::optional<Time> deadline) {
   flush();
-  onWaiting_(true);
-  std::unique_lock lock(creditMutex_);
-  awaited_ = &writer;
-  creditGranted_.wait(lock, [&] { return cancelled_ || writer.bytesWritten() < writer.creditLimit_; });
-  awaited_ = nullptr;
-  lock.unlock();
-  onWaiting_(false);
+  for (detail::BatchCursor* target : targets) writerOf(target).starved_ = true;
+  listener_.onWaiting(true);
+  std::optional<std::size_t> found;
+  const auto hasCredit = [&] {
+    const auto target = std::ranges::find_if(targets, [&](auto* each) { return muted_ || writerOf(each).hasCredit(); });
+    if (target != targets.end()) found = target - targets.begin();
+    return found.has_value();
+  };
+  {
+    std::unique_lock lock(creditMutex_);
+    awaited_ = targets;
+    deadline ? void(creditGranted_.wait_until(lock, *deadline, hasCredit)) : creditGranted_.wait(lock, hasCredit);
+    awaited_ = {};
+  }
+  listener_.onWaiting(false);
+  return found;
 }
+
+std::size_t Outbox::lean(Targets targets, std::size_t wanted) {
+  BatchWriter& writer = writerOf(targets[wanted]);
+  if (coarseNow() >= writer.laggingUntil_) {
+    if (waitForCredit(targets.subspan(wanted, 1), Clock::now() + kPatienceWithLaggard)) return wanted;
+    writer.laggingUntil_ = coarseNow() + kLaggardMemory;
+  }
+  for (std::size_t step = 0; step < targets.size(); ++step) {
+    const std::size_t target = (wanted + step) % targets.size();
+    if (writerOf(targets[target]).hasCredit()) return target;
+    writerOf(targets[target]).starved_.store(true, std::memory_order_relaxed);
+  }
+  const bool isOverdrawable = credit_ == Credit::Overdrawable;
+  return waitForCredit(targets, isOverdrawable ? std::optional(Clock::now() + kPatienceWithLaggard) : std::nullopt).value_or(wanted);
+}
+
+void Outbox::obtainCredit(BatchWriter& writer) {
+  detail::BatchCursor* const cursor = &writer;
+  if (credit_ != Credit::Overdrawable || writer.bytesWritten() >= writer.creditLimit_ + kLargestOverdraft) {
+    waitForCredit({&cursor, 1}, std::nullopt);
+    return;
+  }
+  if (std::ranges::count(overdrawn_, cursor) == 0) overdrawn_.push_back(cursor);
+  writer.starved_ = true;
+  listener_.onOverdraft();
+}
+
+bool Outbox::isOverdrawn() {
+  std::erase_if(overdrawn_, [&](detail::BatchCursor* cursor) { return muted_ || writerOf(cursor).hasCredit(); });
+  return !overdrawn_.empty();
+}
+
+void Outbox::awaitRepayment(Time deadline) { waitForCredit(overdrawn_, deadline); }
 
 void Outbox::grant(TaskId sender, TaskId receiver, std::uint64_t limit) {
   BatchWriter& writer = writers_.at({sender, receiver});
   {
     const std::lock_guard lock(creditMutex_);
-    writer.creditLimit_ = limit;
-    if (awaited_ != &writer) return;
+    writer.creditLimit_ = std::max(writer.creditLimit_.load(), limit);
+    if (std::ranges::count(awaited_, &writer) == 0) return;
   }
   creditGranted_.notify_one();
 }
 
-void Outbox::noticeCancellation() {
+void Outbox::noticeMuting() {
   const std::lock_guard lock(creditMutex_);
   creditGranted_.notify_one();
 }

@@ -4,11 +4,13 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <span>
 #include <utility>
+#include <vector>
 
 #include "runtime/buffer_pool.h"
 #include "runtime/credit_ledger.h"
@@ -31,8 +33,10 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
   friend class Outbox;
   friend class Flusher;
   friend struct detail::BatchCursor;
+  friend struct detail::Route;
 
-  char* makeRoomFor(std::size_t size);
+  bool hasCredit() const { return bytesWritten() < creditLimit_; }
+  void makeRoom(std::size_t size);
   /// Sends what is in the old buffer. The new one may be null.
   void replaceBuffer(std::shared_ptr<char> buffer, std::size_t capacity);
   std::uint64_t bytesWritten() const;
@@ -43,6 +47,9 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
   const TaskId sender_;
   const TaskId receiver_;
   std::atomic<std::uint64_t> creditLimit_{CreditLedger::kReserve};
+  std::atomic<bool> starved_{false};
+  /// Until then, a shuffle does not wait for this channel. Only for the task's thread.
+  Time laggingUntil_;
 
   // Changed only by the task's thread, under the outbox's `sendMutex_`.
   std::shared_ptr<char> buffer_;
@@ -52,7 +59,6 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
   // Guarded by the outbox's `sendMutex_`.
   char* unsent_ = nullptr;
   bool sentRecently_ = false;
-  bool starved_ = false;
 
   // Guarded by the flusher's mutex.
   bool listed_ = false;
@@ -61,46 +67,70 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
 /// The outgoing channels of one chain.
 class Outbox {
  public:
-  /// Once `cancelled` is set, nothing is sent and nothing waits.
-  Outbox(Exchange& exchange, Flusher& flusher, const std::atomic<bool>& cancelled)
-      : exchange_(exchange), flusher_(flusher), cancelled_(cancelled) {}
+  enum class Credit {
+    Strict,
+    /// A callback may go a little past its credit, which must then be repaid before the next.
+    Overdrawable,
+    Unlimited,
+  };
+
+  /// Is called on the chain's thread.
+  struct Listener {
+    /// With true before the chain waits for credit, and with false after.
+    virtual void onWaiting(bool isWaiting) = 0;
+    virtual void onOverdraft() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  /// Once `muted` is set, nothing is sent and nothing waits. `flusher` is null where tasks never sleep.
+  Outbox(Exchange& exchange, Flusher* flusher, const std::atomic<bool>& muted, Listener& listener)
+      : exchange_(exchange), flusher_(flusher), muted_(muted), listener_(listener) {}
 
   /// The channel's writer, made if need be. Only before `open`.
   BatchWriter& writer(TaskId sender, TaskId receiver);
   /// Chooses the batch size, which shrinks as the number of channels grows.
-  void open();
-
-  /// Is called with true before the chain waits for credit, and with false after.
-  void onWaiting(std::function<void(bool)> listener) { onWaiting_ = std::move(listener); }
+  void open(Credit credit);
 
   // For the chain's thread.
   void flush();
   void sendEnd(TaskId sender);
   void sendBarrier(std::uint64_t checkpoint);
+  bool isOverdrawn();
+  void awaitRepayment(Time deadline);
 
   // For any thread.
   void grant(TaskId sender, TaskId receiver, std::uint64_t limit);
-  void noticeCancellation();
-  bool isWaitingForCredit() const { return awaited_ != nullptr; }
+  void noticeMuting();
 
  private:
   friend class BatchWriter;
   friend struct detail::BatchCursor;
+  friend struct detail::Route;
 
   void sendMarker(BatchWriter& writer, Batch::Kind kind, std::uint64_t checkpoint);
-  void waitForCredit(BatchWriter& writer);
+  using Targets = std::span<detail::BatchCursor* const>;
+  /// Returns the index of one of `targets` that has credit, or none at the `deadline`.
+  std::optional<std::size_t> waitForCredit(Targets targets, std::optional<Time> deadline);
+  /// Returns `wanted`, or the next target with credit if that one is lagging.
+  std::size_t lean(Targets targets, std::size_t wanted);
+  void obtainCredit(BatchWriter& writer);
 
   Exchange& exchange_;
-  Flusher& flusher_;
-  const std::atomic<bool>& cancelled_;
+  Flusher* flusher_;
+  const std::atomic<bool>& muted_;
+  Listener& listener_;
+  Credit credit_ = Credit::Strict;
+  std::vector<detail::BatchCursor*> overdrawn_;
   std::map<std::pair<TaskId, TaskId>, BatchWriter> writers_;
   std::shared_ptr<BufferPool> pool_;
-  std::function<void(bool)> onWaiting_;
   /// Keeps the slices of the task and of the flusher in order.
   std::mutex sendMutex_;
   std::mutex creditMutex_;
   std::condition_variable creditGranted_;
-  std::atomic<const BatchWriter*> awaited_{nullptr};
+  /// Guarded by `creditMutex_`.
+  Targets awaited_;
 };
 
 }  // namespace millrace

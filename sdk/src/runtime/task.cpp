@@ -1,18 +1,18 @@
 #include "runtime/task.h"
 
-#include <millrace/limits.h>
-
 #include <algorithm>
 #include <boost/core/demangle.hpp>
 #include <iostream>
 
 #include "base/fail.h"
-#include "base/text.h"
 #include "control/failure.h"
+#include "runtime/output_task.h"
 #include "runtime/stack.h"
 #include "topology/declarations.h"
 #include "topology/guarantee.h"
 #include "topology/planner.h"
+#include "topology/settings.h"
+#include "values/unpacking.h"
 
 namespace millrace {
 namespace {
@@ -33,30 +33,18 @@ std::string describeCurrentException() {
   }
 }
 
-Time after(Duration duration) {
-  constexpr Duration kForever = 24h * 365 * 100;
-  return Clock::now() + std::min(duration, kForever);
-}
-
 pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
   const Layout& layout = environment.layout();
+  const std::string& unit = layout.unit(layout.unitOf(task)).name();
   for (const pb::TaskSnapshot& snapshot : environment.setup.briefing.restore().tasks()) {
-    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == layout.unit(layout.unitOf(task)).name())
-      return snapshot;
+    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == unit) return snapshot;
   }
   return {};
 }
 
 }  // namespace
 
-ChainCommons::ChainCommons(Environment& shared)
-    : environment(shared), outbox(shared.exchange, shared.flusher, shared.cancelled), trail(shared.trail) {
-  // The receiver needs its turn to earn the credit.
-  outbox.onWaiting(
-      [this](bool isWaiting) { trail.show(isWaiting ? nullptr : current.load(std::memory_order_relaxed)); });
-}
-
-Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
+Task::Task(ChainCommons& chain, TaskId id)
     : chain_(chain),
       environment_(chain.environment),
       layout_(environment_.layout()),
@@ -64,222 +52,141 @@ Task::Task(ChainCommons& chain, TaskId id, std::size_t senders)
       plan_(layout_.unit(layout_.unitOf(id))),
       config_(configOf(layout_.plan(), plan_)),
       restored_(findSnapshot(environment_, id)),
-      standardOutput_(std::cout.rdbuf()),
-      openSenders_(senders) {
+      metrics_(restored_.counters()),
+      context_(chain, id, metrics_, settings::kDebug.in(config_) != 0),
+      tracker_(id, chain.acks, metrics_, context_.logger()),
+      channel_(plan_, id, tracker_, [this] { endSending(); }) {
   activity_.unit = plan_.name();
-  activity_.task = layout_.taskName(id);
-  for (const pb::StreamPlan& stream : plan_.streams()) {
-    streams_.emplace_back(describeStream(plan_, stream));
-    if (stream.name() == kDefaultStream) defaultStream_ = &streams_.back();
-    if (environment_.setup.crashTestQuotas) streams_.back().makeRepeatable(activity_.effects);
-  }
-  for (const pb::Poison& poison : environment_.setup.briefing.poison()) {
-    if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison.error());
-  }
-  for (const EdgeId edgeId : layout_.edgesInto(layout_.unitOf(id))) {
-    const pb::EdgePlan& edge = layout_.edge(edgeId);
-    reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)),
-                    {edge.keys().begin(), edge.keys().end()});
-  }
+  activity_.task = context_.taskName();
+  for (OutStream& stream : channel_.streams()) addObservers(stream);
 }
 
-void Task::wire(std::deque<Task>& chainTasks) {
+void Task::addObservers(OutStream& stream) {
+  if (context_.logger().isDebug()) {
+    stream.observe([this](const Tuple& tuple) { context_.logger().debug(fmt::format("emits to '{}': {}", tuple.sourceStream(), tuple.toString())); });
+  }
+  if (environment_.setup.manual != nullptr) stream.observe(environment_.setup.manual->onEmit);
+  if (!environment_.setup.crashTestQuotas) return;
+  stream.makeRepeatable();
+  stream.observe([this](const Tuple& tuple) { activity_.effects.add(tuple.sourceStream() + detail::packAll(tuple.views())); });
+}
+
+void Task::wire(const std::vector<std::unique_ptr<Task>>& chainTasks) {
   for (const EdgeId edgeId : layout_.edgesFrom(layout_.unitOf(id_))) {
     const pb::EdgePlan& edge = layout_.edge(edgeId);
-    OutStream& stream = streams_[edge.stream()];
+    OutStream& stream = channel_.streams()[edge.stream()];
     if (layout_.isFused(edge.to_unit())) {
-      Task& consumer = *std::ranges::find(chainTasks, layout_.taskId(edge.to_unit(), layout_.indexOf(id_)), &Task::id);
-      stream.addFusedEdge(consumer);
-      fusedConsumers_.push_back(&consumer);
-      continue;
+      const auto consumer = std::ranges::find(chainTasks, layout_.taskId(edge.to_unit(), layout_.indexOf(id_)), &Task::id);
+      stream.addFusedEdge(*fusedConsumers_.emplace_back(&dynamic_cast<OutputTask&>(**consumer)));
+    } else {
+      stream.addEdge(chain_, edgeId, id_);
     }
-    std::vector<detail::BatchCursor*> targets;
-    const Layout::Receivers receivers = layout_.receivers(edgeId, id_, environment_.setup.workerOfTask);
-    targets.reserve(receivers.ofTuples.size());
-    for (const TaskId receiver : receivers.ofTuples) targets.push_back(&chain_.outbox.writer(id_, receiver));
-    for (const TaskId receiver : receivers.ofMarkersOnly) chain_.outbox.writer(id_, receiver);
-    stream.addEdge(layout_, edgeId, std::move(targets), layout_.indexOf(id_));
   }
 }
 
 void Task::construct() {
-  const auto& units = environment_.setup.builder->units();
-  const auto definition = std::ranges::find(units, plan_.name(), [](const auto& unit) { return unit.data().name; });
-  call("its constructor", [&] { unit_ = definition->data().make(); });
+  call("its constructor", [&] { unit_ = environment_.setup.builder->unit(plan_.name()).make(); });
   call("its declarations", [&] {
-    const Declarations declarations(*unit_);
+    Declarations declarations(*unit_);
+    bind(*unit_, declarations.state);
     state_.emplace(declarations.state, id_, storesState(layout_.plan()));
-    if (state_->tables().empty() == plan_.has_keyed_state())
-      fail("it declared other keyed state than it did at submit");
-    for (detail::KeyedTable* table : state_->tables()) reader_.addTable(*table);
-    input_ = dynamic_cast<IInput*>(unit_.get());
-    output_ = dynamic_cast<IOutput*>(unit_.get());
-    transactional_ = dynamic_cast<ITransactionalOutput*>(unit_.get());
-    detail::UnitAccess::attach(*unit_, *this, *this);
+    if (state_->hasKeyedState() != plan_.has_keyed_state()) fail("it declared other keyed state than it did at submit");
+    detail::UnitAccess::attach(*unit_, context_, channel_);
   });
-}
-
-std::optional<std::string> Task::discover() {
-  const pb::Briefing& briefing = environment_.setup.briefing;
-  std::optional<std::string> result;
-  if (!isInput() || taskIndex() != 0) return result;
-  if (briefing.discover()) call("discover", [&] { result = input_->discover(config_); });
-  for (const pb::Discovery& earlier : briefing.recheck()) {
-    if (earlier.unit() == plan_.name())
-      call("checkUnchanged", [&] { input_->checkUnchanged(config_, earlier.result()); });
-  }
-  return result;
+  call("a custom grouping", [&] {
+    for (OutStream& stream : channel_.streams()) stream.prepare();
+  });
 }
 
 void Task::restore() {
   ended_ = restored_.ended();
-  sendingIsOver_ = restored_.sending_is_over();
+  // An input that was still waiting for acks may have to read again, and says anew when it is done.
+  sendingIsOver_ = restored_.sending_is_over() && (ended_ || !plan_.is_input());
   activity_.effects = {restored_.effects_count(), restored_.effects_sum()};
   // The end is passed on again, since the tasks downstream have forgotten it.
-  chain_.unsettled |= sendingIsOver_;
+  if (sendingIsOver_) chain_.needsSettling();
   try {
     const auto load = [&](const pb::Piece& piece) { return environment_.checkpointer.load(piece); };
-    const bool isClosed = ended_ && transactional_ == nullptr;
-    if (!isClosed && storesState(layout_.plan())) state_->restore(restored_, load, !ended_);
+    if (!isClosable() && storesState(layout_.plan())) state_->restore(restored_, load, !ended_);
   } catch (const std::exception& error) {
-    environment_.fail(
-        makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", taskName(),
-                                                    environment_.setup.briefing.restore().id(), error.what())));
+    environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", context_.taskName(),
+                                                                   environment_.setup.briefing.restore().id(), error.what())));
   }
 }
 
 void Task::start() {
-  if (isRestored() && !environment_.isCancelled()) restore();
-  // It was closed before the checkpoint, and has nothing to commit.
-  if (ended_ && transactional_ == nullptr) return shutDown();
-  for (OutStream& stream : streams_) stream.open();
-  if (sendingIsOver_) closeStreams("after emitEnd");
+  if (context_.isRestored() && !environment_.isCancelled()) restore();
+  if (isClosable()) return shutDown();
+  channel_.close(sendingIsOver_ ? "after emitEnd" : nullptr);
   call("start", [&] {
-    unit_->start(config_, *this);
+    unit_->start(config_, channel_);
     activity_.started = true;
   });
-  if (transactional_ == nullptr || attempt() == 1) return;
-  for (const std::string& handle : restored_.handles()) call("commit", [&] { transactional_->commit(handle); });
-  call("abort", [&] { transactional_->abort(); });
+  if (activity_.started) afterStart();
 }
 
-bool Task::produce(std::uint64_t limit) {
-  const std::uint64_t atFirst = emitted();
-  std::uint64_t latest = atFirst;
-  call("nextTuple", [&] {
-    std::uint64_t before = 0;
-    do {
-      before = latest;
-      input_->nextTuple();
-      otherCallbacks_.add(1);
-      latest = emitted();
-    } while (latest != before && latest < limit && !chain_.idleUntil && !chain_.unsettled && !chain_.inbox.hasNewOrders());
-  });
-  return latest != atFirst;
+void Task::setActive(bool isActive) {
+  if (ended_ || std::exchange(isActive_, isActive) == isActive) return;
+  call(isActive ? "activate" : "deactivate", [&] { isActive ? unit_->activate() : unit_->deactivate(); });
 }
 
-void Task::executeBatch(std::string_view records) {
-  const auto executeEach = [&](auto execute) {
-    reader_.read(records, [execute, &environment = environment_](const Tuple& tuple) {
-      execute(tuple);
-      return !environment.isCancelled();
-    });
-  };
-  call("execute", [&] {
-    if (isScreening()) return executeEach([this](const Tuple& tuple) { executeScreened(tuple); });
-    executeEach([this](const Tuple& tuple) { executeNow(tuple); });
-  });
+Duration Task::tickPeriod() const {
+  return ended_ ? 0s : Duration(std::min(plan_.tick_nanos(), static_cast<std::uint64_t>(kLongestWait.count())));
 }
 
-void Task::executeScreened(const Tuple& tuple) {
-  if (const auto poison = poison_.empty() ? poison_.end() : poison_.find(digestOf(tuple)); poison != poison_.end()) {
-    Map fields;
-    for (std::size_t field = 0; field < tuple.size(); ++field)
-      fields.emplace(tuple.fields()[field], tuple.getValue(field));
-    activity_.tuple = nullptr;
-    return stream(kDeadLetters).emit(unitName(), tuple.sourceUnit(), Value(std::move(fields)), poison->second);
-  }
-  const Activity* const caller = chain_.trail.shown();
-  activity_.tuple = &tuple;
-  chain_.trail.show(&activity_);
-  executeNow(tuple);
-  chain_.trail.show(caller);
+void Task::tick() {
+  if (plan_.is_input() && (!isActive_ || sendingIsOver_)) return;
+  call("tick", [&] { unit_->tick(); });
+  otherCallbacks_.add();
 }
 
-void Task::onSenderEnded() {
-  --openSenders_;
-  chain_.unsettled = true;
+void Task::runInCallback(const std::function<void(StreamChannel&)>& action) {
+  const ActivityBinding binding(chain_.current);
+  call("the test", [&] { action(channel_); });
 }
 
-bool Task::cutShort() {
-  chain_.unsettled = true;
-  return !std::exchange(sendingIsOver_, true);
-}
-
-void Task::emitEnd() {
-  closeStreams("after emitEnd");
+void Task::endSending() {
+  channel_.close("after emitEnd");
   sendingIsOver_ = true;
-  chain_.unsettled = true;
+  chain_.needsSettling();
 }
 
 void Task::settle() {
-  if (!ended_ && (isInput() ? sendingIsOver_ : openSenders_ == 0)) {
+  if (!ended_ && isReadyToEnd()) {
     call("end", [&] {
       unit_->end();
       finishLine();
     });
-    otherCallbacks_.add(1);
-    closeStreams("after end");
+    otherCallbacks_.add();
+    channel_.close("after end");
     ended_ = sendingIsOver_ = true;
   }
-  if (sendingIsOver_ && !std::exchange(endSent_, true)) {
+  // Until an input has ended, it may still replay.
+  if ((plan_.is_input() ? ended_ : sendingIsOver_) && !std::exchange(endSent_, true)) {
     chain_.outbox.sendEnd(id_);
-    for (Task* consumer : fusedConsumers_) consumer->onSenderEnded();
+    for (OutputTask* consumer : fusedConsumers_) consumer->onSenderEnded();
   }
   // A restart leaves a task that has ended alone, so whatever its `close` does must be done before the next checkpoint.
-  if (ended_ && transactional_ == nullptr) shutDown();
-}
-
-void Task::prepare(std::uint64_t checkpoint) {
-  if (transactional_ == nullptr) return;
-  call("prepare", [&] {
-    std::string handle = transactional_->prepare(checkpoint);
-    if (handle.size() > limits::kHandleBytes)
-      fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
-    if (!handle.empty()) prepared_.push_back({checkpoint, std::move(handle)});
-  });
+  if (isClosable()) shutDown();
 }
 
 TaskCapture Task::capture() {
   TaskCapture capture{id_, {}, {}};
   pb::TaskSnapshot& snapshot = capture.snapshot;
-  snapshot.set_unit(unitName());
+  snapshot.set_unit(plan_.name());
   snapshot.set_index(layout_.indexOf(id_));
   snapshot.set_ended(ended_);
   snapshot.set_sending_is_over(sendingIsOver_);
-  snapshot.set_emitted(emitted());
-  snapshot.set_executed(executed());
+  *snapshot.mutable_counters() = metrics_.collect(emitted(), true);
   snapshot.set_effects_count(activity_.effects.count);
   snapshot.set_effects_sum(activity_.effects.sum);
-  for (const Prepared& prepared : prepared_) snapshot.add_handles(prepared.handle);
-  if (state_ && storesState(layout_.plan()))
-    call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
+  if (state_ && storesState(layout_.plan())) call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
   return capture;
-}
-
-void Task::commitUpTo(std::uint64_t checkpoint) {
-  for (; !prepared_.empty() && prepared_.front().checkpoint <= checkpoint; prepared_.pop_front()) {
-    call("commit", [&] { transactional_->commit(prepared_.front().handle); });
-  }
-}
-
-void Task::complete() {
-  if (transactional_ != nullptr) call("complete", [&] { transactional_->complete(); });
 }
 
 void Task::shutDown() {
   if (!unit_) return;
-  closeStreams("from close");
+  channel_.close("from close");
   if (activity_.started) callEvenIfCancelled("close", [&] { unit_->close(); });
   callEvenIfCancelled("its destructor", [&] {
     state_.reset();
@@ -292,49 +199,10 @@ void Task::finishLine() {
   if (!activity_.unfinishedLine.empty()) std::cout << '\n';
 }
 
-void Task::closeStreams(const char* when) {
-  for (OutStream& stream : streams_) stream.close(when);
-}
-
 void Task::reportException() {
   chain_.trail.show(nullptr);
   const std::string stack = stackOfCurrentException();
   environment_.fail(activity_.describeFault("threw", describeCurrentException(), stack));
-}
-
-std::uint64_t Task::emitted() const {
-  std::uint64_t total = restored_.emitted();
-  for (const OutStream& stream : streams_) total += stream.emitted();
-  return total;
-}
-
-std::string Task::resourcePath(std::string_view name) const {
-  const auto found = environment_.setup.resources.find(name);
-  if (found == environment_.setup.resources.end()) fail("there is no resource '{}'; add it with addResource", name);
-  return found->second;
-}
-
-bool Task::sleepFor(std::chrono::nanoseconds duration) {
-  chain_.outbox.flush();
-  return chain_.inbox.sleepUntil(after(duration), isInput());
-}
-
-void Task::idleFor(std::chrono::nanoseconds duration) {
-  if (!isInput()) fail("idleFor is for inputs; an output can use sleepFor");
-  chain_.idleUntil = after(duration);
-}
-
-Stream& Task::stream(std::string_view name) {
-  std::vector<std::string_view> declared;
-  const auto found = std::ranges::find(streams_, name, &OutStream::name);
-  if (found != streams_.end()) return *found;
-  for (const OutStream& stream : streams_) declared.emplace_back(stream.name());
-  fail("unit '{}' has no stream '{}'; its declareOutputFields declares {}", unitName(), name,
-       declared.empty() ? "none" : join(declared));
-}
-
-void Task::connect(const std::type_info* /*unitClass*/, std::string_view /*unit*/, std::string_view /*stream*/) {
-  fail("addOutputTo works only within toOutput");
 }
 
 }  // namespace millrace

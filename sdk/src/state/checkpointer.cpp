@@ -13,9 +13,10 @@ constexpr std::size_t kInlineBytes = 4096;
 
 }  // namespace
 
-Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, bool hasThread,
                            Listener listener)
     : store_(store), attempt_(attempt), chains_(chains), listener_(std::move(listener)) {
+  if (hasThread) background_.emplace();
   newest_.set_id(restored.id());
   for (const pb::TaskSnapshot& task : restored.tasks()) {
     for (const pb::StateSnapshot& state : task.states()) states_[{task.unit(), task.index(), state.name()}] = state;
@@ -23,7 +24,7 @@ Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t
 }
 
 void Checkpointer::submit(pb::Checkpoint share, std::vector<TaskCapture> tasks) {
-  background_.post([this, share = std::move(share), tasks = std::move(tasks)] {
+  Background::Job job = [this, share = std::move(share), tasks = std::move(tasks)] {
     try {
       if (!failed_) store(share, tasks);
     } catch (const std::exception& error) {
@@ -32,7 +33,8 @@ void Checkpointer::submit(pb::Checkpoint share, std::vector<TaskCapture> tasks) 
           makeFailure(pb::Failure::LOSS, fmt::format("cannot store checkpoint {}: {}", share.id(), error.what())));
     }
     return nullptr;
-  });
+  };
+  background_ ? background_->post(std::move(job)) : void(job());
 }
 
 void Checkpointer::store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks) {

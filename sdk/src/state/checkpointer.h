@@ -30,8 +30,8 @@ class Checkpointer {
     std::function<void(pb::Failure)> onFailure;
   };
 
-  /// `restored` is the share that the worker starts from.
-  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+  /// `restored` is the share that the worker starts from. Without a thread, `submit` does the work.
+  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, bool hasThread,
                Listener listener);
 
   /// `share` is the chain's, without its tasks.
@@ -61,7 +61,7 @@ class Checkpointer {
 
   mutable std::mutex mutex_;
   pb::Checkpoint newest_;
-  Background background_;
+  std::optional<Background> background_;
 };
 
 }  // namespace millrace

@@ -53,9 +53,9 @@ KeyedTable::~KeyedTable() {
   ::munmap(slots_, (mask_ + 1) * ops_.stride);
 }
 
-void KeyedTable::bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> keyInfo) {
+void KeyedTable::bind(const CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos) {
   key_ = &key;
-  keyInfo_ = std::move(keyInfo);
+  keyInfos_ = std::move(keyInfos);
 }
 
 const CurrentKey& KeyedTable::currentKey() const {
@@ -170,7 +170,9 @@ void KeyedTable::visitLive(const std::function<void(const Tuple& key, std::size_
   for (std::size_t index = 0; index <= mask_; ++index) {
     if (!slotAt(index).has(Slot::kLive)) continue;
     unpackAll(slotAt(index).key(), key);
-    visit(Tuple(*keyInfo_, key), index);
+    const auto info = std::ranges::find(keyInfos_, key.size(), [](const auto& each) { return each->fields.size(); });
+    if (info == keyInfos_.end()) throwDamagedState();
+    visit(Tuple(**info, key), index);
   }
 }
 

@@ -47,6 +47,7 @@ void Codec<OwnedTuple>::write(ByteWriter& out, OwnedTuple& tuple) {
   writeState(out, tuple.sourceUnit());
   writeState(out, tuple.sourceStream());
   writeState(out, tuple.fields());
+  writeState(out, tuple.sourceTask());
   out.writeSized(packAll(tuple.views()));
 }
 
@@ -55,10 +56,11 @@ void Codec<OwnedTuple>::read(ByteReader& in, OwnedTuple& tuple) {
   info->unit = readState<std::string>(in);
   info->stream = readState<std::string>(in);
   info->fields = readState<std::vector<std::string>>(in);
+  const Delivery delivery{readState<int>(in), Delivery::kRestored, nullptr};
   std::vector<ValueView> views;
   unpackAll(in.readSized(), views);
   if (views.size() != info->fields.size()) throwDamagedState();
-  tuple = Tuple(*info, views).copy();
+  tuple = Tuple(*info, views, &delivery).copy();
 }
 
 }  // namespace millrace::detail

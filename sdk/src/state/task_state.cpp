@@ -14,12 +14,8 @@ TaskState::TaskState(const StateDeclarer& declared, std::uint64_t seed, bool isC
   }
 }
 
-std::vector<detail::KeyedTable*> TaskState::tables() const {
-  std::vector<detail::KeyedTable*> tables;
-  for (const State& state : states_) {
-    if (state.journal) tables.push_back(static_cast<detail::KeyedTable*>(state.declared.target));
-  }
-  return tables;
+bool TaskState::hasKeyedState() const {
+  return std::ranges::any_of(states_, [](const State& state) { return state.journal.has_value(); });
 }
 
 std::vector<StateCapture> TaskState::capture(bool withKeyed) {

@@ -29,7 +29,7 @@ class TaskState {
   /// `seed` tells this task from others.
   TaskState(const StateDeclarer& declared, std::uint64_t seed, bool isCheckpointed);
 
-  std::vector<detail::KeyedTable*> tables() const;
+  bool hasKeyedState() const;
 
   /// Keyed state is left out unless `withKeyed`: a task that has ended has no more use for it.
   std::vector<StateCapture> capture(bool withKeyed);

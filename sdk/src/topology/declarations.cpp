@@ -11,12 +11,14 @@ class WiringChannel final : public StreamChannel {
 
   Stream& stream(std::string_view /*name*/) override { refuse(); }
   void emitEnd() override { refuse(); }
+  void ack(const Tuple& /*tuple*/) override { refuse(); }
+  void fail(const Tuple& /*tuple*/) override { refuse(); }
 
  private:
   void connect(const std::type_info* unitClass, std::string_view unit, std::string_view stream) override {
     wires_.push_back({unitClass, std::string(unit), std::string(stream)});
   }
-  [[noreturn]] static void refuse() { fail("toOutput only wires the unit; emit from start on"); }
+  [[noreturn]] static void refuse() { millrace::fail("toOutput only wires the unit; emit from start on"); }
 
   std::vector<Declarations::Wire>& wires_;
 };

@@ -14,8 +14,9 @@ namespace millrace {
 /// A builder's graph with its names resolved, and everything that is wrong with it.
 class Draft {
  public:
-  /// A worker only compares its graph with the plan, from which it takes options and numbers of tasks.
-  enum class Purpose { Submit, Compare };
+  /// A worker only compares its graph with the plan, from which it takes options and numbers of tasks. The test of one
+  /// unit passes over `toOutput`.
+  enum class Purpose { Submit, Compare, TestOneUnit };
 
   struct Unit {
     const UnitDefinition::Data* definition = nullptr;
@@ -25,6 +26,8 @@ class Draft {
     /// Its pointers are dead.
     StateDeclarer state;
     bool hasKeyedState = false;
+    bool isTransactional = false;
+    bool isSameAsInput = false;
     /// A mistake already reported may hide this unit's streams or edges, so their absence is no news.
     bool hasMistake = false;
   };
@@ -45,6 +48,15 @@ class Draft {
   const std::vector<std::size_t>& order() const { return order_; }
 
  private:
+  /// An edge as the user gave it. `addOutputTo` gives no grouping.
+  struct Link {
+    std::size_t from;
+    std::size_t to;
+    std::string stream;
+    std::optional<Grouping> grouping;
+    std::vector<std::string> keys;
+  };
+
   template <class... Arguments>
   void complain(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     problems_.push_back(fmt::format(format, std::forward<Arguments>(arguments)...));
@@ -58,7 +70,11 @@ class Draft {
   std::optional<std::size_t> findUnit(std::size_t asker, const std::string& name);
   std::optional<std::size_t> findClass(std::size_t asker, const std::type_info& unitClass);
   void offerDeadLetters(std::size_t unit);
-  void addEdge(std::size_t from, std::size_t to, const UnitDefinition::Subscription& subscription);
+  void addLinks(std::size_t unit, std::vector<Link>& links);
+  void copyInputFields(const std::vector<Link>& links);
+  const FieldsDeclarer::Declaration* findStream(const Link& link);
+  std::vector<std::uint32_t> findKeys(const Link& link, const FieldsDeclarer::Declaration& stream);
+  void addEdge(const Link& link);
   void checkConnections();
   void sort();
 

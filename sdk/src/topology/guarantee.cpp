@@ -6,6 +6,8 @@
 #include "base/fail.h"
 #include "base/text.h"
 #include "topology/layout.h"
+#include "topology/planner.h"
+#include "topology/settings.h"
 
 namespace millrace {
 namespace {
@@ -49,11 +51,16 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
     return unit.is_input() && !(unit.can_replay() && unit.is_bounded());
   };
   plan.set_guarantee_limit(limit);
-  if (chosen && chosen != Guarantee::ExactlyOnce) {
+  const bool isReliable = std::ranges::none_of(plan.units(), [&](const pb::UnitPlan& unit) {
+    return unit.is_input() && !(unit.is_reliable() && settings::kAckers.in(configOf(plan, unit)) > 0);
+  });
+  if (chosen == Guarantee::Rerun || chosen == Guarantee::AtMostOnce || (chosen == Guarantee::AtLeastOnce && isReliable)) {
     plan.set_guarantee(static_cast<pb::Guarantee>(*chosen));
     plan.set_guarantee_limit("that guarantee was chosen");
   } else if (limit.empty()) {
     plan.set_guarantee(pb::EXACTLY_ONCE);
+  } else if (isReliable) {
+    plan.set_guarantee(pb::AT_LEAST_ONCE);
   } else {
     plan.set_guarantee(std::ranges::none_of(plan.units(), isEndless) ? pb::RERUN : pb::NONE);
   }
@@ -65,6 +72,7 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
   };
   if (plan.guarantee() == pb::EXACTLY_ONCE) return problems;
   if (chosen == Guarantee::ExactlyOnce) refuse("it asks for exactly-once");
+  if (chosen == Guarantee::AtLeastOnce && !isReliable) refuse("it asks for at-least-once, which needs state.reliable() in every input and ackers on");
   if (const std::string units = namesWhere(plan, hasDeadLetters); !units.empty()) {
     refuse(fmt::format("the dead-letter stream of {} needs exactly-once", units));
   }
@@ -72,7 +80,15 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
   return problems;
 }
 
-bool rewindsInputs(const pb::Plan& plan) { return storesState(plan) && std::ranges::any_of(plan.units(), &pb::UnitPlan::can_replay); }
+bool rewindsInputs(const pb::Plan& plan) {
+  return storesState(plan) && std::ranges::any_of(plan.units(), &pb::UnitPlan::can_replay);
+}
+
+bool defersAcks(const pb::Plan& plan) {
+  return plan.guarantee() != pb::RERUN && std::ranges::any_of(plan.units(), [&](const pb::UnitPlan& unit) {
+           return unit.is_transactional() || (storesState(plan) && !unit.is_input() && !unit.states().empty());
+         });
+}
 
 std::string nameOf(pb::Guarantee guarantee) {
   std::string name = pb::Guarantee_Name(guarantee);
@@ -91,6 +107,11 @@ Guarantee parseGuarantee(const std::string& name) {
 std::string explainGuarantee(const pb::Plan& plan) {
   const std::string headline = fmt::format("guarantee: {}", nameOf(plan.guarantee()));
   if (plan.guarantee() == pb::EXACTLY_ONCE) return headline;
+  if (plan.guarantee() == pb::AT_LEAST_ONCE) {
+    const std::string forgetful = namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
+    return fmt::format("{} (after a failure what was not acked comes again{}), because {}", headline,
+                       forgetful.empty() ? "" : fmt::format(", and {} starts empty", forgetful), plan.guarantee_limit());
+  }
   if (plan.guarantee() != pb::AT_MOST_ONCE) {
     return fmt::format("{} (after a failure it {}), because {}", headline,
                        plan.guarantee() == pb::RERUN ? "runs again from the start" : "does not recover",

@@ -27,4 +27,8 @@ inline bool storesState(const pb::Plan& plan) { return plan.guarantee() != pb::N
 /// Whether a restart takes some input back to its position in a checkpoint.
 bool rewindsInputs(const pb::Plan& plan);
 
+/// Whether an acked tuple's effects could still be undone by a failure, so that inputs hear of the ack only after a
+/// checkpoint.
+bool defersAcks(const pb::Plan& plan);
+
 }  // namespace millrace

@@ -14,6 +14,9 @@ using TaskId = std::uint32_t;
 using UnitId = std::uint32_t;
 using EdgeId = std::uint32_t;
 
+/// Users count tasks from 1, as Storm does.
+inline int publicId(TaskId task) { return static_cast<int>(task) + 1; }
+
 inline constexpr std::size_t kRunIdDigits = 16;
 
 std::optional<std::string> checkTopologyName(const std::string& name);
@@ -38,7 +41,7 @@ class Layout {
   const std::vector<EdgeId>& edgesInto(UnitId unit) const { return edgesInto_[unit]; }
   const std::vector<EdgeId>& edgesFrom(UnitId unit) const { return edgesFrom_[unit]; }
 
-  std::optional<UnitId> unitNamed(const std::string& name) const;
+  std::optional<UnitId> unitNamed(std::string_view name) const;
   bool hasDeadLetters(const std::string& unit) const;
 
   TaskId taskCount() const { return static_cast<TaskId>(unitOfTask_.size()); }
@@ -54,7 +57,7 @@ class Layout {
 
   struct Receivers {
     std::vector<TaskId> ofTuples;
-    /// Tasks that no sender is near. They get only markers, so that they take checkpoints and end.
+    /// Tasks that the grouping never chooses. They get only markers, so that they take checkpoints and end.
     std::vector<TaskId> ofMarkersOnly;
   };
   /// The tasks that `sender` has channels to along an edge that is not fused.

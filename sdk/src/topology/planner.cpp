@@ -20,6 +20,9 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_has_keyed_state(unit.hasKeyedState);
   plan.set_declares_state(unit.state.isDeclared());
   plan.set_can_replay(plan.is_input() && unit.state.isDeclared() && unit.state.canReplay());
+  plan.set_is_reliable(plan.is_input() && unit.state.isReliable());
+  plan.set_is_transactional(unit.isTransactional);
+  if (unit.definition->tickPeriod) plan.set_tick_nanos(static_cast<std::uint64_t>(unit.definition->tickPeriod->count()));
   plan.set_is_bounded(unit.state.isBounded());
   for (const StateDeclarer::Entry& entry : unit.state.entries()) {
     pb::StatePlan& state = *plan.add_states();
@@ -31,6 +34,7 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   for (const FieldsDeclarer::Declaration& declared : unit.streams) {
     pb::StreamPlan& stream = *plan.add_streams();
     stream.set_name(declared.stream);
+    stream.set_is_direct(declared.isDirect);
     for (const std::string& field : declared.fields) stream.add_fields(field);
   }
 }
@@ -89,7 +93,7 @@ void refuseTopology(const std::string& name, const std::vector<std::string>& pro
 pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   const std::string name = overrides.name.value_or(builder.name());
   const int slaves = overrides.slaves.value_or(builder.slaves());
-  const Draft draft(builder, Draft::Purpose::Submit);
+  const Draft draft(builder, overrides.testsOneUnit ? Draft::Purpose::TestOneUnit : Draft::Purpose::Submit);
   std::vector<std::string> problems = draft.problems();
   if (const auto problem = checkTopologyName(name)) problems.push_back(*problem);
   if (slaves < 0) problems.push_back(fmt::format("it asks for {} slaves", slaves));

@@ -18,6 +18,8 @@ struct Overrides {
   /// Absolute, or empty.
   std::string stateDir;
   Config config;
+  /// Passes over what the units wire in `toOutput`.
+  bool testsOneUnit = false;
 };
 
 /// Checks a topology and describes it. Throws an `Error` that lists every problem.

@@ -11,7 +11,7 @@
 namespace millrace::settings {
 namespace {
 
-constexpr std::array kAll{kQueueBytes, kCheckpointMillis, kRetries, kMaxRestarts};
+constexpr std::array kAll{kQueueBytes, kCheckpointMillis, kRetries, kMaxRestarts, kAckers, kMessageTimeoutMillis, kMaxPending, kDebug};
 
 void checkSetting(const Config& config, const std::string& key) {
   const auto* const known = std::ranges::find(kAll, key, &Number::key);
@@ -27,6 +27,7 @@ void checkSetting(const Config& config, const std::string& key) {
 }  // namespace
 
 std::int64_t Number::in(const Config& config) const {
+  if (least == 0 && most == 1) return config.getBool(key, fallback != 0) ? 1 : 0;
   const std::int64_t value = config.getInt(key, fallback);
   if (value < least || value > most) fail("the setting '{}' is {}, but must be from {} to {}", key, value, least, most);
   return value;

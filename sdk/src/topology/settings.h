@@ -18,7 +18,7 @@ struct Number {
   std::int64_t least;
   std::int64_t most;
 
-  /// Throws for a value out of range.
+  /// Throws for a value out of range. One that ranges from 0 to 1 is read as a bool.
   std::int64_t in(const Config& config) const;
 };
 
@@ -31,6 +31,11 @@ inline constexpr Number kCheckpointMillis{"millrace.checkpoint-ms", 1000, 0, 864
 inline constexpr Number kRetries{"millrace.retries", 3, 0, 1000000};
 /// The most restarts between two checkpoints.
 inline constexpr Number kMaxRestarts{"millrace.max-restarts", 10, 0, 1000000};
+
+inline constexpr Number kAckers{"millrace.ackers", 1, 0, 1000000};
+inline constexpr Number kMessageTimeoutMillis{"millrace.message-timeout-ms", 30000, 1, std::int64_t{86400000} * 365};
+inline constexpr Number kMaxPending{"millrace.max-pending", 32768, 1, 1 << 23};
+inline constexpr Number kDebug{"millrace.debug", 0, 0, 1};
 
 /// What is wrong with the engine's settings in `plan`, such as a misspelt name.
 std::vector<std::string> check(const pb::Plan& plan);

@@ -2,7 +2,16 @@
 
 #include <boost/core/demangle.hpp>
 
+#include "base/fail.h"
+
 namespace millrace {
+
+const UnitDefinition::Data& TopologyBuilder::unit(std::string_view name) const {
+  for (const UnitDefinition& definition : units_) {
+    if (definition.data().name == name) return definition.data();
+  }
+  fail("there is no unit '{}'", name);
+}
 
 std::string TopologyBuilder::nameOf(const std::type_info& unitClass) {
   std::string name;

@@ -100,6 +100,10 @@ void TupleTransport::grant(TaskId sender, TaskId receiver, std::uint64_t limit) 
   sendInOrder(workerOfTask_[sender], channelHeader(pb::FrameHeader::CREDIT, sender, receiver, limit), {});
 }
 
+void TupleTransport::acknowledge(TaskId input, std::string_view acks) {
+  sendInOrder(workerOfTask_[input], channelHeader(pb::FrameHeader::ACKS, 0, input, 0), acks);
+}
+
 zmq::message_t TupleTransport::frame(std::uint32_t worker, pb::FrameHeader& header, std::string_view records) const {
   header.set_run_id(id_.run_id());
   header.set_attempt(id_.attempt());
@@ -176,6 +180,7 @@ void TupleTransport::receive(zmq::message_t message, Exchange& local) {
     if (!verdict.accept) return;
   }
   if (header.kind() == pb::FrameHeader::CREDIT) return local.grant(header.sender(), header.receiver(), header.number());
+  if (header.kind() == pb::FrameHeader::ACKS) return local.acknowledge(header.receiver(), bytes.substr(recordsAt));
   const auto kind = static_cast<Batch::Kind>(header.kind() - pb::FrameHeader::TUPLES);
   local.send(header.receiver(),
              {kind, header.sender(), header.starved(), header.number(), bytes.substr(recordsAt), owner});

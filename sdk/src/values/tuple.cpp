@@ -57,6 +57,7 @@ OwnedTuple Tuple::copy() const { return {*this}; }
 struct OwnedTuple::Storage {
   std::shared_ptr<const StreamInfo> info;
   std::string packed;
+  detail::Delivery delivery;
   std::vector<detail::ValueView> values;
 };
 
@@ -68,6 +69,7 @@ OwnedTuple::OwnedTuple(const Tuple& tuple) : Tuple(tuple) {
   storage->packed = detail::packAll(values_);
   detail::unpackAll(storage->packed, storage->values);
   values_ = storage->values;
+  if (delivery_ != nullptr) delivery_ = &(storage->delivery = *delivery_);
   storage_ = std::move(storage);
 }
 

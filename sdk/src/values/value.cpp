@@ -2,6 +2,7 @@
 
 #include <array>
 #include <ctime>
+#include <ostream>
 
 #include "base/fail.h"
 #include "base/text.h"
@@ -54,6 +55,8 @@ const List& Value::asList() const { return as<List>(ValueType::List); }
 const Map& Value::asMap() const { return as<Map>(ValueType::Map); }
 
 bool Value::operator==(const Value& other) const { return data_ == other.data_; }
+
+std::ostream& operator<<(std::ostream& out, const Value& value) { return out << value.toString(); }
 
 std::string Value::toString() const {
   std::vector<std::string> parts;

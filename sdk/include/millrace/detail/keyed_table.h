@@ -81,8 +81,8 @@ class KeyedTable {
   KeyedTable& operator=(const KeyedTable&) = delete;
   ~KeyedTable();
 
-  /// `key` must outlive every lookup. `keyInfo` names the key's fields.
-  void bind(const CurrentKey& key, std::shared_ptr<const StreamInfo> keyInfo);
+  /// `key` must outlive every lookup. `keyInfos` name the key's fields on each incoming edge.
+  void bind(const CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos);
 
   /// The current key's value, made if there is none.
   template <std::size_t Offset, std::size_t Stride>
@@ -139,7 +139,7 @@ class KeyedTable {
   std::size_t used_ = 0;
   std::size_t live_ = 0;
   mutable int iterations_ = 0;
-  std::shared_ptr<const StreamInfo> keyInfo_;
+  std::vector<std::shared_ptr<const StreamInfo>> keyInfos_;
 
   bool tracksChanges_ = false;
   std::vector<std::uint32_t> changed_;

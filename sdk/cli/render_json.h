@@ -7,10 +7,6 @@
 // Each ends with a line feed.
 namespace millrace::cli {
 
-std::string slavesAsText(const pb::Reply& reply);
-std::string topologiesAsText(const pb::Reply& reply);
-std::string statusAsText(const pb::TopologyView& view);
-
 std::string slavesAsJson(const pb::Reply& reply);
 std::string topologiesAsJson(const pb::Reply& reply);
 std::string statusAsJson(const pb::TopologyView& view);

@@ -1,12 +1,14 @@
+#include "client/render_text.h"
+
 #include <fmt/chrono.h>
 
 #include <algorithm>
 #include <vector>
 
 #include "base/text.h"
-#include "cli/render.h"
+#include "metrics/totals.h"
 
-namespace millrace::cli {
+namespace millrace {
 namespace {
 
 using Rows = std::vector<std::vector<std::string>>;
@@ -30,6 +32,41 @@ std::string table(Rows rows) {
 
 std::string submitted(const pb::TopologyView& view) {
   return fmt::format("{:%F %T}", fmt::localtime(view.submitted_unix_ms() / 1000));
+}
+
+std::string distribution(const pb::Metric& histogram) {
+  return fmt::format("count {}, mean {:.4g}, min {:.4g}, p50 {:.3g}, p99 {:.3g}, max {:.4g}", histogram.count(), meanOf(histogram),
+                     histogram.min(), quantileOf(histogram, 0.5), quantileOf(histogram, 0.99), histogram.max());
+}
+
+std::string unitTable(const pb::TopologyView& view) {
+  Rows rows{{"UNIT", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", "BUSY", "BLOCKED", "LATENCY MS (P50, P99)"}};
+  for (const pb::UnitView& unit : view.units()) {
+    const pb::UnitCounters& counters = unit.counters();
+    const pb::Metric& latency = counters.latency();
+    const auto percent = [&](std::uint64_t micros) { return fmt::format("{:.0f}%", 100 * shareOfTime(counters, micros)); };
+    rows.push_back({unit.name(), to_string(unit.tasks()), to_string(counters.executed()), to_string(counters.emitted()),
+                    to_string(counters.acked()) + (counters.pending() > 0 ? fmt::format(" ({} pending)", counters.pending()) : ""),
+                    to_string(counters.failed()) + (counters.timed_out() > 0 ? fmt::format(" ({} timed out)", counters.timed_out()) : ""),
+                    percent(counters.busy_micros()), percent(counters.blocked_micros()),
+                    latency.count() == 0 ? "-" : fmt::format("{:.3g}, {:.3g}", quantileOf(latency, 0.5), quantileOf(latency, 0.99))});
+  }
+  return '\n' + table(std::move(rows));
+}
+
+std::string metricTable(const pb::TopologyView& view) {
+  Rows rows{{"UNIT", "METRIC", "VALUE"}};
+  for (const pb::UnitView& unit : view.units()) {
+    for (const pb::Metric& metric : unit.counters().own()) {
+      std::string value = to_string(metric.count());
+      if (metric.kind() == pb::Metric::HISTOGRAM) value = distribution(metric);
+      if (metric.kind() == pb::Metric::GAUGE) {
+        value = fmt::format("{}", metric.sum()) + (metric.count() > 1 ? fmt::format(" (from {} to {} a task)", metric.min(), metric.max()) : "");
+      }
+      rows.push_back({unit.name(), metric.name(), value});
+    }
+  }
+  return rows.size() == 1 ? "" : '\n' + table(std::move(rows));
 }
 
 }  // namespace
@@ -60,7 +97,7 @@ std::string statusAsText(const pb::TopologyView& view) {
   addFact("name", view.name());
   addFact("state", view.state() + (view.draining() ? " (draining)" : ""));
   addFact("run", view.run_id());
-  addFact("submitted", submitted(view));
+  if (view.submitted_unix_ms() > 0) addFact("submitted", submitted(view));
   addFact("guarantee",
           view.guarantee() + (view.guarantee_limit().empty() ? "" : ", because " + view.guarantee_limit()));
   addFact("restarts", to_string(view.restarts()));
@@ -77,11 +114,7 @@ std::string statusAsText(const pb::TopologyView& view) {
   for (const pb::Notice& notice : view.notices()) addFact("notice", notice.text());
   addFact("reason", view.error());
 
-  Rows units{{"UNIT", "TASKS", "EXECUTED", "EMITTED"}};
-  for (const pb::UnitView& unit : view.units()) {
-    units.push_back({unit.name(), to_string(unit.tasks()), to_string(unit.executed()), to_string(unit.emitted())});
-  }
-  text += '\n' + table(std::move(units));
+  text += unitTable(view) + metricTable(view);
   if (view.workers().empty()) return text;
   Rows workers{{"SLAVE", "PID", "TASKS"}};
   for (const pb::WorkerView& worker : view.workers())
@@ -89,4 +122,4 @@ std::string statusAsText(const pb::TopologyView& view) {
   return text + '\n' + table(std::move(workers));
 }
 
-}  // namespace millrace::cli
+}  // namespace millrace

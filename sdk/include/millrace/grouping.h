@@ -1,0 +1,25 @@
+#pragma once
+
+#include <millrace/tuple.h>
+
+#include <vector>
+
+namespace millrace {
+
+/// How an edge chooses the tasks that get a tuple. `UnitDefinition` describes each.
+enum class Grouping { Fields, Shuffle, LocalOrShuffle, All, Global, Direct, PartialKey, None, Custom };
+
+/// A grouping of one's own. Each sending task has an object, which it calls from within `emit`. Its members are not
+/// checkpointed.
+class CustomGrouping {
+ public:
+  virtual ~CustomGrouping() = default;
+
+  /// `targets` are the ids of the receiving unit's tasks, in order.
+  virtual void prepare(int /*senderTask*/, const std::vector<int>& /*targets*/) {}
+
+  /// Adds to `chosen`, which is empty, any number of the `targets`.
+  virtual void chooseTasks(const Tuple& tuple, const std::vector<int>& targets, std::vector<int>& chosen) = 0;
+};
+
+}  // namespace millrace

@@ -1,0 +1,116 @@
+#pragma once
+
+#include <millrace/millrace.h>
+
+#include <chrono>
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Runs units on the real engine, but on the calling thread and by a manual clock: each call returns when all that it
+/// caused has happened. A unit's exception comes out of the call as an `Error`. One test may run at a time.
+namespace millrace::testing {
+
+/// The values of tuples, in a form to compare: `EXPECT_EQ(test.emitted(), (Rows{{"one", 2}}))`.
+using Rows = std::vector<List>;
+
+/// A whole topology under test.
+class TestRun {
+ public:
+  /// Starts every task. The inputs named in `replaced` are not run: `feed` emits in their place.
+  explicit TestRun(const TopologyBuilder& builder, const std::vector<std::string>& replaced = {});
+  TestRun(const TestRun&) = delete;
+  TestRun& operator=(const TestRun&) = delete;
+  ~TestRun();
+
+  /// Emits a tuple from the first task of an input.
+  void feed(std::string_view input, const List& values, std::string_view stream = kDefaultStream);
+  void feedWithId(std::string_view input, const MessageId& id, const List& values, std::string_view stream = kDefaultStream);
+
+  /// Calls `nextTuple` of each input task that is ready for it, so many times.
+  void step(int calls = 1);
+  /// Calls `nextTuple` until no input emits any more. Throws if one never runs dry.
+  void run();
+  /// Moves the clock, which starts at 1970, with every tick, time-out and checkpoint on the way.
+  void advance(std::chrono::nanoseconds duration);
+
+  void pause();
+  void resume();
+  /// Takes a checkpoint, destroys every unit, and restores new ones from it.
+  void restart();
+  /// Ends the inputs that have not ended, and runs the topology to its end.
+  void finish();
+
+  /// What all tasks of a unit have emitted to a stream, in order.
+  Rows emitted(std::string_view unit, std::string_view stream = kDefaultStream) const;
+  /// What all tasks have printed to `std::cout`.
+  const std::string& printed() const;
+  /// The ids for which a replaced input got `ack` or `fail`.
+  const List& acked(std::string_view input) const;
+  const List& failed(std::string_view input) const;
+  /// A counter's value, a gauge's, or the number of a histogram's values, added up over the unit's tasks.
+  double metric(std::string_view unit, std::string_view name) const;
+
+  /// One task's object, until it has ended.
+  template <std::derived_from<IUnit> Unit>
+  Unit& unit(std::string_view name, int index = 0) {
+    return dynamic_cast<Unit&>(findUnit(name, index));
+  }
+
+ protected:
+  /// For `UnitTest`: `definition` between a replaced input with `fields` and a unit that reads all its streams.
+  TestRun(const UnitDefinition::Data& definition, const std::vector<std::string>& fields, const std::vector<int>& keys);
+  /// Acks or fails the tuple that the input under test emitted as number `index`.
+  void answer(std::size_t index, bool isAck);
+
+ private:
+  class Driver;
+  IUnit& findUnit(std::string_view name, int index);
+
+  std::unique_ptr<Driver> driver_;
+};
+
+/// What a unit under test is given.
+struct UnitSetup {
+  /// For an output: the fields of the tuples that it gets, and the indexes of their keys.
+  std::vector<std::string> fields{};
+  std::vector<int> keys{};
+  Config config{};
+  std::optional<std::chrono::nanoseconds> tickPeriod{};
+};
+
+/// One task of one unit under test. Its `toOutput` is ignored, and its streams are read by a unit named `sink`.
+template <std::derived_from<IUnit> Unit>
+class UnitTest : public TestRun {
+ public:
+  template <class... Arguments>
+  explicit UnitTest(const UnitSetup& setup = {}, Arguments... arguments) : TestRun(define(setup, arguments...), setup.fields, setup.keys) {}
+
+  /// For an output. With an id, `acked` and `failed` tell what became of the tuple.
+  void execute(const List& values) { feed("source", values); }
+  void executeWithId(const MessageId& id, const List& values) { feedWithId("source", id, values); }
+  const List& acked() const { return TestRun::acked("source"); }
+  const List& failed() const { return TestRun::failed("source"); }
+
+  /// For an input: answers the tuple that it emitted as number `index`, counting from 0 over all streams.
+  void ack(std::size_t index) { answer(index, true); }
+  void fail(std::size_t index) { answer(index, false); }
+
+  Rows emitted(std::string_view stream = kDefaultStream) const { return TestRun::emitted("unit", stream); }
+  double metric(std::string_view name) const { return TestRun::metric("unit", name); }
+  Unit& unit() { return TestRun::unit<Unit>("unit"); }
+
+ private:
+  template <class... Arguments>
+  static UnitDefinition::Data define(const UnitSetup& setup, Arguments... arguments) {
+    UnitDefinition::Data data = TopologyBuilder::define<Unit>("unit", 1, arguments...);
+    data.config = setup.config;
+    data.tickPeriod = setup.tickPeriod;
+    return data;
+  }
+};
+
+}  // namespace millrace::testing

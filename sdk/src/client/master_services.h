@@ -1,0 +1,63 @@
+#pragma once
+
+#include <atomic>
+#include <mutex>
+#include <optional>
+
+#include "cache/public_cache.h"
+#include "client/master_client.h"
+#include "storage/piece_store.h"
+
+// What a worker uses at the master.
+namespace millrace {
+
+/// A client for any thread that waits for the master however long it is away. It connects at its first use, since most
+/// workers have none.
+class PatientClient {
+ public:
+  PatientClient(Address master, ClusterKey key) : master_(std::move(master)), key_(std::move(key)) {}
+
+  /// Runs `work` with the client to itself.
+  void use(const std::function<void(MasterClient&)>& work);
+  void cancel() { cancelled_ = true; }
+
+ private:
+  const Address master_;
+  const ClusterKey key_;
+  std::atomic<bool> cancelled_{false};
+  std::mutex mutex_;
+  std::optional<MasterClient> client_;
+};
+
+/// The folder in the master's store for one run's pieces.
+inline std::string checkpointFolder(const std::string& runId) { return "checkpoints/" + runId; }
+
+class MasterPieceStore final : public PieceStore {
+ public:
+  MasterPieceStore(Address master, ClusterKey key, const std::string& runId)
+      : client_(std::move(master), std::move(key)), prefix_(checkpointFolder(runId) + "/") {}
+
+  void put(const std::string& object, std::string_view bytes) override;
+  std::string get(const std::string& object) override;
+  void cancel() override { client_.cancel(); }
+
+ private:
+  PatientClient client_;
+  const std::string prefix_;
+};
+
+class MasterCache final : public PublicCache {
+ public:
+  MasterCache(Address master, ClusterKey key) : client_(std::move(master), std::move(key)) {}
+
+  pb::CacheResult apply(pb::CacheRequest request) override;
+  void cancel() override { client_.cancel(); }
+
+ private:
+  PatientClient client_;
+};
+
+/// A write takes effect once, however often the connection is cut.
+pb::CacheResult callCache(MasterClient& master, pb::CacheRequest request);
+
+}  // namespace millrace

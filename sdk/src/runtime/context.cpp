@@ -1,0 +1,115 @@
+#include "runtime/context.h"
+
+#include <algorithm>
+#include <iostream>
+#include <numeric>
+
+#include "base/fail.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "cache/public_cache.h"
+
+namespace millrace {
+namespace {
+
+pb::CacheRequest cacheWrite(std::string_view key, std::optional<std::string_view> value) {
+  pb::CacheRequest request;
+  request.set_key(std::string(key));
+  request.set_write(true);
+  if (value) request.set_value(std::string(*value));
+  return request;
+}
+
+}  // namespace
+
+void Logger::debug(std::string_view message) const {
+  if (isDebug_) logging::writeForTask(logging::Level::Debug, task_, message);
+}
+void Logger::info(std::string_view message) const { logging::writeForTask(logging::Level::Info, task_, message); }
+void Logger::warn(std::string_view message) const { logging::writeForTask(logging::Level::Warning, task_, message); }
+void Logger::error(std::string_view message) const { logging::writeForTask(logging::Level::Error, task_, message); }
+
+Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, bool isDebug)
+    : chain_(chain), layout_(chain.environment.layout()), id_(id), name_(layout_.taskName(id)), metrics_(metrics),
+      logger_(name_, isDebug), output_(std::cout.rdbuf()) {}
+
+std::vector<std::string> Context::unitNames() const {
+  std::vector<std::string> names(layout_.unitCount());
+  std::ranges::transform(layout_.plan().units(), names.begin(), &pb::UnitPlan::name);
+  return names;
+}
+
+std::vector<int> Context::taskIdsOf(std::string_view unit) const {
+  const std::optional<UnitId> found = layout_.unitNamed(unit);
+  if (!found) fail("there is no unit '{}'; the units are {}", unit, join(unitNames()));
+  std::vector<int> ids(layout_.unit(*found).tasks());
+  std::iota(ids.begin(), ids.end(), publicId(layout_.taskId(*found, 0)));
+  return ids;
+}
+
+const std::string& Context::unitOfTask(int taskId) const {
+  if (taskId < 1 || static_cast<TaskId>(taskId) > layout_.taskCount()) fail("there is no task {}; ids go from 1 to {}", taskId, layout_.taskCount());
+  return layout_.unit(layout_.unitOf(static_cast<TaskId>(taskId) - 1)).name();
+}
+
+std::vector<EdgeInfo> Context::describe(const std::vector<EdgeId>& edges) const {
+  std::vector<EdgeInfo> infos;
+  for (const EdgeId id : edges) {
+    const pb::EdgePlan& edge = layout_.edge(id);
+    const pb::StreamPlan& stream = layout_.streamOf(edge);
+    infos.push_back({layout_.unit(edge.from_unit()).name(), stream.name(), layout_.unit(edge.to_unit()).name(),
+                     static_cast<Grouping>(edge.grouping()), {stream.fields().begin(), stream.fields().end()}, {}});
+    for (const std::uint32_t key : edge.keys()) infos.back().keys.push_back(infos.back().fields[key]);
+  }
+  return infos;
+}
+
+std::string Context::resourcePath(std::string_view name) const {
+  const auto found = setup().resources.find(name);
+  if (found == setup().resources.end()) fail("there is no resource '{}'; add it with addResource", name);
+  return found->second;
+}
+
+Timestamp Context::now() const {
+  const auto sinceEpoch = setup().manual != nullptr ? setup().manual->now.time_since_epoch() : std::chrono::system_clock::now().time_since_epoch();
+  return Timestamp(std::chrono::floor<Timestamp::duration>(sinceEpoch));
+}
+
+Time Context::after(Duration duration) const { return chain_.environment.now() + std::clamp<Duration>(duration, 0s, kLongestWait); }
+
+bool Context::sleepFor(std::chrono::nanoseconds duration) {
+  chain_.flush();
+  if (setup().manual != nullptr) {
+    setup().manual->now = after(duration);
+    return true;
+  }
+  // For an input, to sleep is to wait for data. For an output it is part of the work.
+  if (plan().is_input()) chain_.time.enter(TimeSplit::kIdle);
+  const bool sleptOut = chain_.inbox.sleepUntil(after(duration), plan().is_input());
+  chain_.time.enter(TimeSplit::kBusy);
+  return sleptOut;
+}
+
+void Context::idleFor(std::chrono::nanoseconds duration) {
+  if (!plan().is_input()) fail("idleFor is for inputs; an output can use sleepFor");
+  chain_.idleUntil = after(duration);
+  chain_.mustYield = true;
+}
+
+std::optional<std::string> Context::getPublicCache(std::string_view key) {
+  pb::CacheRequest request;
+  request.set_key(std::string(key));
+  pb::CacheResult result = setup().cache->apply(std::move(request));
+  return result.has_value() ? std::optional(std::move(*result.mutable_value())) : std::nullopt;
+}
+
+void Context::setPublicCache(std::string_view key, std::optional<std::string_view> value) { setup().cache->apply(cacheWrite(key, value)); }
+
+bool Context::compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected, std::optional<std::string_view> value) {
+  pb::CacheRequest request = cacheWrite(key, value);
+  request.set_compare(true);
+  if (expected) request.set_expected(std::string(*expected));
+  return setup().cache->apply(std::move(request)).written();
+}
+
+}  // namespace millrace

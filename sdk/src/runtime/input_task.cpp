@@ -1,0 +1,140 @@
+#include "runtime/input_task.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "topology/guarantee.h"
+#include "topology/settings.h"
+
+namespace millrace {
+namespace {
+
+/// Acks that wait for a checkpoint cost only their ids, so there may be more of them than pending messages.
+constexpr std::size_t kLeastDeferred = std::size_t{1} << 18;
+
+}  // namespace
+
+InputTask::InputTask(ChainCommons& chain, TaskId id)
+    : Task(chain, id),
+      timeout_(std::chrono::milliseconds(settings::kMessageTimeoutMillis.in(config_))),
+      mostPending_(static_cast<std::size_t>(settings::kMaxPending.in(config_))),
+      mostDeferred_(std::max(mostPending_, kLeastDeferred)),
+      defersAcks_(defersAcks(layout_.plan()) && settings::kAckers.in(config_) > 0),
+      pending_(id, timeout_, metrics_.latency, [this] { return environment_.now(); }) {
+  tracker_.sendMessagesTo(pending_, settings::kAckers.in(config_) > 0);
+}
+
+void InputTask::bind(IUnit& unit, StateDeclarer& state) {
+  input_ = &dynamic_cast<IInput&>(unit);
+  // A unit that starts empty would not know the ids.
+  savesMessages_ = !state.entries().empty() && storesState(layout_.plan());
+  if (savesMessages_) state.member("millrace.messages", saved_);
+}
+
+std::optional<std::string> InputTask::discover() {
+  const pb::Briefing& briefing = environment_.setup.briefing;
+  std::optional<std::string> result;
+  if (layout_.indexOf(id_) != 0) return result;
+  if (briefing.discover()) call("discover", [&] { result = input_->discover(config_); });
+  for (const pb::Discovery& found : briefing.recheck()) {
+    if (found.unit() == plan_.name()) call("checkUnchanged", [&] { input_->checkUnchanged(config_, found.result()); });
+  }
+  return result;
+}
+
+void InputTask::afterStart() {
+  // Their checkpoint is published, but other workers may not have committed it yet.
+  for (MessageId& id : saved_.toAck) deferred_.add(std::move(id));
+  deferred_.onCheckpoint(environment_.setup.briefing.restore().id());
+  for (MessageId& id : saved_.toFail) pending_.addOutcome({std::move(id), PendingMessages::Answer::Fail});
+  saved_ = {};
+}
+
+bool InputTask::produce(std::uint64_t limit) {
+  const std::uint64_t atFirst = emitted();
+  std::uint64_t latest = atFirst;
+  // Each tuple adds at most one message, so the messages need not be counted after every call.
+  limit = std::min(limit, atFirst + (mostPending_ - std::min(mostPending_, pending_.size())));
+  call("nextTuple", [&] {
+    std::uint64_t before = 0;
+    do {
+      before = latest;
+      input_->nextTuple();
+      otherCallbacks_.add();
+      latest = emitted();
+    } while (latest != before && latest < limit && !pending_.hasOutcomes() && !chain_.shouldYield());
+  });
+  return latest != atFirst;
+}
+
+void InputTask::ack(const MessageId& id) {
+  metrics_.acked.add();
+  if (context_.logger().isDebug()) context_.logger().debug(fmt::format("gets ack({})", id.toString()));
+  call("ack", [&] { input_->ack(id); });
+}
+
+void InputTask::fail(const MessageId& id) {
+  metrics_.failed.add();
+  if (context_.logger().isDebug()) context_.logger().debug(fmt::format("gets fail({})", id.toString()));
+  const char* const closedWhen = channel_.closedWhen();
+  channel_.open();
+  call("fail", [&] { input_->fail(id); });
+  if (closedWhen != nullptr) channel_.close(closedWhen);
+}
+
+bool InputTask::answerMessages(std::string_view acks) {
+  if (hasEnded() || !hasUnansweredMessages()) return false;
+  pending_.apply(acks);
+  if (const Time now = environment_.now(); now >= giveUpAt_.value_or(Time::max())) {
+    context_.logger().warn(fmt::format("ends with {} unanswered", counted(pending_.size(), "message")));
+    pending_.clear();
+  } else if (now >= pending_.nextScan().value_or(Time::max())) {
+    pending_.scan(now);
+  }
+  outcomes_.clear();
+  pending_.takeOutcomes(outcomes_);
+  for (auto& [id, answer] : outcomes_) {
+    if (answer == PendingMessages::Answer::TimeOut) metrics_.timedOut.add();
+    if (answer != PendingMessages::Answer::Ack) {
+      fail(id);
+    } else if (defersAcks_) {
+      deferred_.add(std::move(id));
+    } else {
+      ack(id);
+    }
+  }
+  otherCallbacks_.add(outcomes_.size());
+  metrics_.pending.set(static_cast<double>(pending_.size() + deferred_.ids().size()));
+  if (isReadyToEnd()) chain_.needsSettling();
+  return !outcomes_.empty() || isReadyToEnd();
+}
+
+std::optional<Time> InputTask::nextDeadline() const {
+  return hasEnded() || !hasUnansweredMessages() ? std::nullopt : earlier(pending_.nextScan(), giveUpAt_);
+}
+
+void InputTask::onCommitted(std::uint64_t checkpoint) {
+  deferred_.release(checkpoint, [this](const MessageId& id) { ack(id); });
+  metrics_.pending.set(static_cast<double>(pending_.size() + deferred_.ids().size()));
+  if (!hasEnded() && isReadyToEnd()) chain_.needsSettling();
+}
+
+bool InputTask::cutShort() {
+  if (hasEnded() || giveUpAt_) return false;
+  giveUpAt_ = environment_.now() + timeout_;
+  const bool wasDone = sendingIsOver_ && !hasUnansweredMessages();
+  sendingIsOver_ = true;
+  chain_.needsSettling();
+  return !wasDone;
+}
+
+TaskCapture InputTask::capture() {
+  if (savesMessages_) saved_ = {{deferred_.ids().begin(), deferred_.ids().end()}, pending_.ids()};
+  TaskCapture capture = Task::capture();
+  saved_ = {};
+  return capture;
+}
+
+}  // namespace millrace

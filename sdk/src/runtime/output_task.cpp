@@ -1,0 +1,121 @@
+#include "runtime/output_task.h"
+
+#include <millrace/limits.h>
+
+#include "base/fail.h"
+
+namespace millrace {
+
+OutputTask::OutputTask(ChainCommons& chain, TaskId id, std::size_t senders) : Task(chain, id), openSenders_(senders) {
+  for (const pb::Poison& poison : environment_.setup.briefing.poison()) {
+    if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison.error());
+  }
+  for (const EdgeId edgeId : layout_.edgesInto(layout_.unitOf(id))) {
+    const pb::EdgePlan& edge = layout_.edge(edgeId);
+    reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)), {edge.keys().begin(), edge.keys().end()},
+                    &tracker_.delivery());
+  }
+}
+
+void OutputTask::bind(IUnit& unit, StateDeclarer& state) {
+  output_ = &dynamic_cast<IOutput&>(unit);
+  transactional_ = dynamic_cast<ITransactionalOutput*>(&unit);
+  tracker_.setManual(output_->acksManually());
+  for (const StateDeclarer::Entry& entry : state.entries()) {
+    if (entry.kind == StateDeclarer::Kind::Keyed) reader_.addTable(*static_cast<detail::KeyedTable*>(entry.target));
+  }
+}
+
+void OutputTask::afterStart() {
+  if (transactional_ == nullptr || context_.attempt() == 1) return;
+  for (const std::string& handle : restored_.handles()) call("commit", [&] { transactional_->commit(handle); });
+  call("abort", [&] { transactional_->abort(); });
+}
+
+std::string_view OutputTask::executeBatch(TaskId sender, std::string_view records) {
+  tracker_.delivery().sender = publicId(sender);
+  const std::uint64_t before = metrics_.executed.get();
+  const Time began = Clock::now();
+  call("execute", [&] {
+    records = reader_.read(records, [this, &chain = chain_](const Tuple& tuple, std::string_view anchors) {
+      execute(tuple, anchors);
+      return !chain.shouldYield();
+    });
+  });
+  if (const std::uint64_t count = metrics_.executed.get() - before; count > 0) {
+    metrics_.latency.record(toSeconds(Clock::now() - began) * 1000 / static_cast<double>(count), count);
+  }
+  return records;
+}
+
+void OutputTask::executeTimed(const Tuple& tuple, std::string_view anchors) {
+  const std::uint64_t weight = metrics_.executed.get() == 0 ? 1 : kTimingStride;
+  const Time began = Clock::now();
+  execute(tuple, anchors);
+  metrics_.latency.record(toSeconds(Clock::now() - began) * 1000, weight);
+}
+
+bool OutputTask::divert(const Tuple& tuple) {
+  const auto poison = poison_.empty() ? poison_.end() : poison_.find(digestOf(tuple));
+  if (poison == poison_.end()) return false;
+  Map fields;
+  for (std::size_t field = 0; field < tuple.size(); ++field) fields.emplace(tuple.fields()[field], tuple.getValue(field));
+  // Failing to send it on is no further failure of the tuple.
+  activity_.tuple = nullptr;
+  channel_.stream(kDeadLetters).anchoredTo(tuple).emit(plan_.name(), tuple.sourceUnit(), Value(std::move(fields)), poison->second);
+  return true;
+}
+
+void OutputTask::executeWithCare(const Tuple& tuple, std::string_view anchors) {
+  const bool isOnTrail = environment_.trail.isOn();
+  const bool isOwed = !anchors.empty() || tracker_.isManual();
+  isPlain_ = poison_.empty() && !isOnTrail && !tracker_.isManual();
+  if (isOwed) {
+    tracker_.beginExecute(anchors);
+    channel_.update();
+  }
+  const bool isDiverted = divert(tuple);
+  if (!isDiverted) {
+    const Activity* const caller = chain_.trail.shown();
+    if (isOnTrail) chain_.trail.show(&activity_);
+    output_->execute(tuple);
+    if (isOnTrail) chain_.trail.show(caller);
+  }
+  if (!isOwed) return;
+  tracker_.endExecute(isDiverted || !tracker_.isManual());
+  channel_.update();
+  // The acks of a slow unit do not wait for the rest of its batch.
+  if (const Time now = coarseNow(); std::exchange(acksFlushed_, now) != now) chain_.acks.flush();
+}
+
+void OutputTask::onSenderEnded() {
+  --openSenders_;
+  chain_.needsSettling();
+}
+
+void OutputTask::prepare(std::uint64_t checkpoint) {
+  if (transactional_ == nullptr) return;
+  call("prepare", [&] {
+    std::string handle = transactional_->prepare(checkpoint);
+    if (handle.size() > limits::kHandleBytes) fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
+    if (!handle.empty()) prepared_.push_back({checkpoint, std::move(handle)});
+  });
+}
+
+TaskCapture OutputTask::capture() {
+  TaskCapture capture = Task::capture();
+  for (const Prepared& prepared : prepared_) capture.snapshot.add_handles(prepared.handle);
+  return capture;
+}
+
+void OutputTask::commitUpTo(std::uint64_t checkpoint) {
+  for (; !prepared_.empty() && prepared_.front().checkpoint <= checkpoint; prepared_.pop_front()) {
+    call("commit", [&] { transactional_->commit(prepared_.front().handle); });
+  }
+}
+
+void OutputTask::complete() {
+  if (transactional_ != nullptr) call("complete", [&] { transactional_->complete(); });
+}
+
+}  // namespace millrace

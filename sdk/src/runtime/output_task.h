@@ -1,0 +1,81 @@
+#pragma once
+
+#include <millrace/transactional_output.h>
+
+#include <deque>
+#include <map>
+#include <string>
+
+#include "runtime/batch_reader.h"
+#include "runtime/task.h"
+
+namespace millrace {
+
+/// A task of an output, with what it has prepared and not yet committed.
+class OutputTask final : public Task {
+ public:
+  /// `senders` is the number of tasks that feed this one.
+  OutputTask(ChainCommons& chain, TaskId id, std::size_t senders);
+
+  /// Executes at least one record, and goes on until the chain has something else to do. Returns the rest.
+  std::string_view executeBatch(TaskId sender, std::string_view records);
+
+  /// `sender` is a public id.
+  void executeFused(const StreamInfo& stream, std::span<const detail::ValueView> values, int sender, std::string_view anchors) {
+    tracker_.delivery().sender = sender;
+    const Tuple tuple(stream, values, &tracker_.delivery());
+    call("execute", [&] {
+      if (metrics_.executed.get() % kTimingStride == 0) [[unlikely]] {
+        return executeTimed(tuple, anchors);
+      }
+      execute(tuple, anchors);
+    });
+  }
+
+  void onSenderEnded();
+
+  void prepare(std::uint64_t checkpoint) override;
+  TaskCapture capture() override;
+  void commitUpTo(std::uint64_t checkpoint);
+  void complete();
+
+ private:
+  /// Of a fused task's tuples, one in so many is timed.
+  static constexpr std::uint64_t kTimingStride = 1024;
+
+  struct Prepared {
+    std::uint64_t checkpoint;
+    std::string handle;
+  };
+
+  void bind(IUnit& unit, StateDeclarer& state) override;
+  void afterStart() override;
+  bool isReadyToEnd() const override { return openSenders_ == 0; }
+
+  [[gnu::always_inline]] void execute(const Tuple& tuple, std::string_view anchors) {
+    activity_.tuple = &tuple;
+    metrics_.executed.add();
+    if (!anchors.empty() || !isPlain_) [[unlikely]] {
+      return executeWithCare(tuple, anchors);
+    }
+    output_->execute(tuple);
+  }
+  /// With acks, poison tuples or a trail.
+  void executeWithCare(const Tuple& tuple, std::string_view anchors);
+  void executeTimed(const Tuple& tuple, std::string_view anchors);
+  /// Returns false if the tuple is no poison.
+  bool divert(const Tuple& tuple);
+
+  IOutput* output_ = nullptr;
+  ITransactionalOutput* transactional_ = nullptr;
+  BatchReader reader_;
+  std::size_t openSenders_;
+  /// Errors by tuple digest.
+  std::map<std::string, std::string> poison_;
+  /// A tuple without anchors needs nothing but `execute`.
+  bool isPlain_ = false;
+  Time acksFlushed_;
+  std::deque<Prepared> prepared_;
+};
+
+}  // namespace millrace

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <millrace/stream_channel.h>
+
+#include <deque>
+#include <functional>
+
+#include "runtime/out_stream.h"
+
+namespace millrace {
+
+/// A running task's streams.
+class TaskChannel final : public StreamChannel {
+ public:
+  TaskChannel(const pb::UnitPlan& plan, TaskId task, Tracker& tracker, std::function<void()> onEmitEnd);
+
+  std::deque<OutStream>& streams() { return streams_; }
+
+  void open() { close(nullptr); }
+  /// `when` completes "cannot emit ...".
+  void close(const char* when) {
+    closedWhen_ = when;
+    update();
+  }
+  const char* closedWhen() const { return closedWhen_; }
+  /// After the tracker has begun or ceased to anchor.
+  void update() {
+    for (OutStream* stream : all_) stream->update(closedWhen_);
+  }
+
+  /// In this attempt. For any thread.
+  std::uint64_t emitted() const {
+    std::uint64_t total = 0;
+    for (const OutStream* stream : all_) total += stream->emitted();
+    return total;
+  }
+
+  Stream& stream(std::string_view name) override;
+  void emitEnd() override { onEmitEnd_(); }
+  void ack(const Tuple& tuple) override { tracker_.answer(tuple, true); }
+  void fail(const Tuple& tuple) override { tracker_.answer(tuple, false); }
+
+ private:
+  void connect(const std::type_info* unitClass, std::string_view unit, std::string_view stream) override;
+
+  const std::string& unit_;
+  Tracker& tracker_;
+  std::function<void()> onEmitEnd_;
+  std::deque<OutStream> streams_;
+  /// Faster to walk than the deque.
+  std::vector<OutStream*> all_;
+  const char* closedWhen_ = nullptr;
+};
+
+}  // namespace millrace

@@ -1,0 +1,104 @@
+#include <algorithm>
+
+#include "base/fail.h"
+#include "testing/driver.h"
+#include "topology/declarations.h"
+
+namespace millrace::testing {
+namespace {
+
+TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vector<std::string>& fields, const std::vector<int>& keys) {
+  TopologyBuilder builder(Mode::Local, "test");
+  UnitDefinition& unit = builder.add(definition);
+  if (!definition.isInput) {
+    if (fields.empty()) fail("give the fields of the tuples that the output gets: UnitTest<...> test({{.fields = {{\"name\"}}}})");
+    FieldsDeclarer source;
+    source.declare(fields, keys);
+    builder.setInput<FedInput>("source", 1, source, nullptr);
+    unit.fieldsGrouping("source");
+  }
+  const Declarations declared(*definition.make());
+  if (declared.fields.declarations().empty() && !declared.fields.isSameAsInput()) return builder;
+  UnitDefinition& sink = builder.setOutput<TestSink>("sink", 1, definition.isInput);
+  if (declared.fields.isSameAsInput()) sink.globalGrouping("unit");
+  for (const FieldsDeclarer::Declaration& stream : declared.fields.declarations()) {
+    stream.isDirect ? sink.directGrouping("unit", stream.stream) : sink.globalGrouping("unit", stream.stream);
+  }
+  return builder;
+}
+
+}  // namespace
+
+TestRun::TestRun(const TopologyBuilder& builder, const std::vector<std::string>& replaced)
+    : driver_(std::make_unique<Driver>(builder, replaced, false)) {}
+
+TestRun::TestRun(const UnitDefinition::Data& definition, const std::vector<std::string>& fields, const std::vector<int>& keys)
+    : driver_(std::make_unique<Driver>(surround(definition, fields, keys), std::vector<std::string>(definition.isInput ? 0 : 1, "source"), true)) {}
+
+TestRun::~TestRun() = default;
+
+void TestRun::feed(std::string_view input, const List& values, std::string_view stream) {
+  driver_->runInCallback(input, [&](StreamChannel& out) { out.stream(stream).emitValues(values); });
+}
+
+void TestRun::feedWithId(std::string_view input, const MessageId& id, const List& values, std::string_view stream) {
+  driver_->runInCallback(input, [&](StreamChannel& out) { out.stream(stream).withId(id).emitValues(values); });
+}
+
+void TestRun::answer(std::size_t index, bool isAck) {
+  const std::vector<OwnedTuple>& held = unit<TestSink>("sink").held;
+  if (index >= held.size()) fail("there is no tuple {} to answer: the input has emitted {}", index, held.size());
+  driver_->runInCallback("sink", [&](StreamChannel& out) { isAck ? out.ack(held[index]) : out.fail(held[index]); });
+}
+
+void TestRun::step(int calls) {
+  for (int call = 0; call < calls; ++call) driver_->step();
+}
+
+void TestRun::run() {
+  constexpr int kMostCalls = 1000000;
+  constexpr int kDryCalls = 16;
+  for (int calls = 0, dry = 0; dry < kDryCalls; ++calls) {
+    if (calls == kMostCalls) fail("an input still emits after {} calls of nextTuple; use step", calls);
+    dry = driver_->step() ? 0 : dry + 1;
+  }
+}
+
+void TestRun::advance(std::chrono::nanoseconds duration) {
+  const Time goal = driver_->now() + std::min<Duration>(duration, kLongestWait);
+  while (driver_->advanceToNext(goal)) {
+  }
+  driver_->setNow(goal);
+}
+
+void TestRun::pause() {
+  driver_->lifecycle().pause(true);
+  driver_->settle();
+}
+
+void TestRun::resume() {
+  driver_->lifecycle().pause(false);
+  driver_->settle();
+}
+
+void TestRun::restart() { driver_->restart(); }
+
+void TestRun::finish() {
+  driver_->endInputs();
+  driver_->advanceUntil([&] { return driver_->lifecycle().record().phase() == pb::RunRecord::STOPPING; }, "the end");
+}
+
+Rows TestRun::emitted(std::string_view unit, std::string_view stream) const { return driver_->emitted(unit, stream); }
+const std::string& TestRun::printed() const { return driver_->printed(); }
+const List& TestRun::acked(std::string_view input) const { return driver_->answersOf(input).acked; }
+const List& TestRun::failed(std::string_view input) const { return driver_->answersOf(input).failed; }
+IUnit& TestRun::findUnit(std::string_view name, int index) { return *driver_->task(name, index).unit(); }
+
+double TestRun::metric(std::string_view unit, std::string_view name) const {
+  const pb::UnitCounters counters = driver_->lifecycle().counters().at(driver_->unitNamed(unit));
+  const auto metric = std::ranges::find(counters.own(), name, &pb::Metric::name);
+  if (metric == counters.own().end()) fail("unit '{}' has no metric '{}'", unit, name);
+  return metric->kind() == pb::Metric::GAUGE ? metric->sum() : static_cast<double>(metric->count());
+}
+
+}  // namespace millrace::testing

@@ -1,0 +1,129 @@
+// How a draft resolves its edges.
+#include <algorithm>
+#include <numeric>
+
+#include "base/text.h"
+#include "topology/draft.h"
+
+namespace millrace {
+
+void Draft::offerDeadLetters(std::size_t unit) {
+  std::vector<FieldsDeclarer::Declaration>& streams = units_[unit].streams;
+  if (units_[unit].definition->isInput ||
+      std::ranges::count(streams, kDeadLetters, &FieldsDeclarer::Declaration::stream) > 0)
+    return;
+  streams.push_back({std::string(kDeadLetters), {"unit", "source", "tuple", "error"}, {}});
+}
+
+std::optional<std::size_t> Draft::findUnit(std::size_t asker, const std::string& name) {
+  std::vector<std::string> known;
+  for (std::size_t unit = 0; unit < units_.size(); ++unit) {
+    if (nameOf(unit) == name) return unit;
+    known.push_back(nameOf(unit));
+  }
+  complain("unit '{}' is wired to the unknown unit '{}'; the units are {}", nameOf(asker), name, join(known));
+  units_[asker].hasMistake = true;
+  return std::nullopt;
+}
+
+std::optional<std::size_t> Draft::findClass(std::size_t asker, const std::type_info& unitClass) {
+  std::vector<std::size_t> matches;
+  for (std::size_t unit = 0; unit < units_.size(); ++unit) {
+    if (*units_[unit].definition->unitClass == unitClass) matches.push_back(unit);
+  }
+  if (matches.size() == 1) return matches.front();
+  complain("unit '{}' sends to the class {}, {}", nameOf(asker), TopologyBuilder::nameOf(unitClass),
+           matches.empty() ? "which is not in the topology; add it with setOutput"
+                           : "which serves as several units; use addOutputTo(\"name\")");
+  units_[asker].hasMistake = true;
+  for (const std::size_t unit : matches) units_[unit].hasMistake = true;
+  return std::nullopt;
+}
+
+void Draft::addLinks(std::size_t unit, std::vector<Link>& links) {
+  for (const Declarations::Wire& wire : units_[unit].wires) {
+    const auto to = wire.unitClass != nullptr ? findClass(unit, *wire.unitClass) : findUnit(unit, wire.unit);
+    if (to) links.push_back({unit, *to, wire.stream, std::nullopt, {}});
+  }
+  for (const UnitDefinition::Subscription& subscription : units_[unit].definition->subscriptions) {
+    if (const auto from = findUnit(unit, subscription.unit)) links.push_back({*from, unit, subscription.stream, subscription.grouping, subscription.keys});
+  }
+}
+
+const FieldsDeclarer::Declaration* Draft::findStream(const Link& link) {
+  if (link.stream == kDeadLetters) offerDeadLetters(link.from);
+  const std::vector<FieldsDeclarer::Declaration>& streams = units_[link.from].streams;
+  const auto stream = std::ranges::find(streams, link.stream, &FieldsDeclarer::Declaration::stream);
+  return stream == streams.end() ? nullptr : &*stream;
+}
+
+void Draft::copyInputFields(const std::vector<Link>& links) {
+  // Each round settles at least one more unit of a row of such units.
+  for (bool copiedAny = true; std::exchange(copiedAny, false);) {
+    for (const Link& link : links) {
+      std::vector<FieldsDeclarer::Declaration>& own = units_[link.to].streams;
+      if (!units_[link.to].isSameAsInput || std::ranges::count(own, kDefaultStream, &FieldsDeclarer::Declaration::stream) > 0) continue;
+      if (const FieldsDeclarer::Declaration* stream = findStream(link)) {
+        own.push_back({std::string(kDefaultStream), stream->fields, stream->keys});
+        copiedAny = true;
+      }
+    }
+  }
+}
+
+std::vector<std::uint32_t> Draft::findKeys(const Link& link, const FieldsDeclarer::Declaration& stream) {
+  std::vector<std::uint32_t> keys;
+  for (const std::string& key : link.keys) {
+    const auto field = std::ranges::find(stream.fields, key);
+    if (field == stream.fields.end()) {
+      complain("unit '{}' groups by the unknown field '{}'; stream '{}' of unit '{}' has {}", nameOf(link.to), key, stream.stream,
+               nameOf(link.from), join(stream.fields));
+    }
+    keys.push_back(static_cast<std::uint32_t>(field - stream.fields.begin()));
+  }
+  if (keys.empty()) keys.assign(stream.keys.begin(), stream.keys.end());
+  if (keys.empty()) {
+    keys.resize(stream.fields.size());
+    std::iota(keys.begin(), keys.end(), 0);
+  }
+  return keys;
+}
+
+void Draft::addEdge(const Link& link) {
+  Unit& from = units_[link.from];
+  Unit& to = units_[link.to];
+  const std::string source = fmt::format("stream '{}' of unit '{}'", link.stream, nameOf(link.from));
+  if (to.definition->isInput) complain("'{}' is an input, so '{}' cannot feed it", nameOf(link.to), nameOf(link.from));
+  const FieldsDeclarer::Declaration* stream = findStream(link);
+  if (stream == nullptr) {
+    if (!from.hasMistake) {
+      complain("unit '{}' reads the stream '{}', which unit '{}' does not declare in declareOutputFields", nameOf(link.to), link.stream,
+               nameOf(link.from));
+    }
+    from.hasMistake = to.hasMistake = true;
+    return;
+  }
+  Edge edge{link.from, static_cast<std::size_t>(stream - from.streams.data()), link.to,
+            link.grouping.value_or(stream->isDirect ? Grouping::Direct : Grouping::Fields), findKeys(link, *stream)};
+  if (stream->isDirect != (edge.grouping == Grouping::Direct)) {
+    complain("{} is {}", source,
+             stream->isDirect ? fmt::format("direct, so unit '{}' must read it with directGrouping", nameOf(link.to))
+                              : fmt::format("not declared direct, so unit '{}' cannot read it with directGrouping", nameOf(link.to)));
+  }
+  const auto passedOn = std::ranges::find(to.streams, kDefaultStream, &FieldsDeclarer::Declaration::stream);
+  if (to.isSameAsInput && passedOn->fields != stream->fields) {
+    complain("unit '{}' passes on tuples with the fields {}, but {} has {}", nameOf(link.to), join(passedOn->fields), source, join(stream->fields));
+  }
+  for (const Edge& other : edges_) {
+    if (other.to != link.to) continue;
+    if (other.from == link.from && other.stream == edge.stream) {
+      complain("unit '{}' is wired twice to {}, and would get each tuple twice", nameOf(link.to), source);
+    } else if (to.hasKeyedState && other.grouping == Grouping::Fields && edge.grouping == Grouping::Fields && other.keys.size() != edge.keys.size()) {
+      complain("unit '{}' has keyed state, but its key from '{}' has {} and its key from '{}' has {}", nameOf(link.to), nameOf(other.from),
+               counted(other.keys.size(), "field"), nameOf(link.from), edge.keys.size());
+    }
+  }
+  edges_.push_back(std::move(edge));
+}
+
+}  // namespace millrace
