@@ -16,7 +16,8 @@ StoredCache::StoredCache(Database& database) : database_(database) {
 pb::CacheResult StoredCache::apply(const pb::CacheRequest& request, std::uint64_t requestId) {
   constexpr std::int64_t kRememberedWrites = 100000;
   const auto id = static_cast<std::int64_t>(requestId);
-  if (request.write() && database_.integer("SELECT request FROM cache_writers WHERE client = ?", {request.client()}) >= id) {
+  if (request.write() &&
+      database_.integer("SELECT request FROM cache_writers WHERE client = ?", {request.client()}) >= id) {
     pb::CacheResult again;
     again.set_written(true);
     return again;

@@ -14,7 +14,8 @@ namespace {
 /// What the master acts on, and so should hear of before the next regular heartbeat.
 auto essence(const pb::WorkerStatus& status) {
   const pb::WorkerReport& report = status.report();
-  return std::tuple(report.stage(), report.checkpoint().id(), report.committed(), report.has_failure(), report.paused(), report.active(), report.wanted_checkpoint(), status.gone());
+  return std::tuple(report.stage(), report.checkpoint().id(), report.committed(), report.has_failure(), report.paused(),
+                    report.active(), report.wanted_checkpoint(), status.gone());
 }
 
 }  // namespace

@@ -15,7 +15,9 @@ class Sentences : public IInput {
  public:
   explicit Sentences(std::int64_t count) : count_(count) {}
 
-  void declareOutputFields(FieldsDeclarer& declarer) override { declarer.declareDirectStream("sentences", {"sentence", "number", "replay"}); }
+  void declareOutputFields(FieldsDeclarer& declarer) override {
+    declarer.declareDirectStream("sentences", {"sentence", "number", "replay"});
+  }
   void declareState(StateDeclarer& state) override {
     state.member("next", next_);
     state.reliable();
@@ -42,10 +44,13 @@ class Sentences : public IInput {
 
  private:
   void send(std::int64_t number, bool isReplay) {
-    static constexpr std::array kSentences{"the water turns the wheel", "the wheel turns the stone", "the stone grinds the grain",
-                                           "the miller sells the flour"};
+    static constexpr std::array kSentences{"the water turns the wheel", "the wheel turns the stone",
+                                           "the stone grinds the grain", "the miller sells the flour"};
     const auto index = static_cast<std::size_t>(number);
-    channel().stream("sentences").withId(number).emitDirect(targets_[index % targets_.size()], kSentences[index % 4], number, isReplay);
+    channel()
+        .stream("sentences")
+        .withId(number)
+        .emitDirect(targets_[index % targets_.size()], kSentences[index % 4], number, isReplay);
     sent_->add();
   }
 
@@ -69,7 +74,8 @@ class Splitter : public IOutput {
     if (separator_.empty()) throw Error("the setting 'separator' is empty");
   }
   void execute(const Tuple& tuple) override {
-    if (failEvery_ > 0 && (tuple.getInt("number") + 1) % failEvery_ == 0 && !tuple.getBool("replay")) return channel().fail(tuple);
+    if (failEvery_ > 0 && (tuple.getInt("number") + 1) % failEvery_ == 0 && !tuple.getBool("replay"))
+      return channel().fail(tuple);
     const std::string_view sentence = tuple.getString("sentence");
     for (std::size_t start = 0, end = 0; start < sentence.size(); start = end + separator_.size()) {
       end = std::min(sentence.find(separator_, start), sentence.size());

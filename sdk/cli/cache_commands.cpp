@@ -29,7 +29,8 @@ int getFromCache(const Arguments& arguments) {
 }
 
 int writeToCache(const Arguments& arguments) {
-  if (!call(arguments, true).written()) fail("'{}' does not have the expected value, so it was left as it is", arguments.words[0]);
+  if (!call(arguments, true).written())
+    fail("'{}' does not have the expected value, so it was left as it is", arguments.words[0]);
   return exit_status::kSuccess;
 }
 

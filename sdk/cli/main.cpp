@@ -36,7 +36,8 @@ constexpr std::array kCommands{
     Command{"logs", "NAME", kCluster | kFollow, showLogs, "print what a topology's tasks printed"},
     Command{"pause", "NAME", kCluster, pauseTopology, "ask a topology's inputs for no more tuples"},
     Command{"resume", "NAME", kCluster, resumeTopology, "let a paused topology go on"},
-    Command{"kill", "NAME", kCluster | kForce, killTopology, "end a topology's inputs, let it drain and flush, and wait for that"},
+    Command{"kill", "NAME", kCluster | kForce, killTopology,
+            "drain and flush a topology, or with a state directory stop it at a checkpoint"},
     Command{"cache get", "KEY", kCluster, getFromCache, "print a value of the public cache; fails if there is none"},
     Command{"cache set", "KEY VALUE", kCluster | kCondition, writeToCache, "set one"},
     Command{"cache erase", "KEY", kCluster | kCondition, writeToCache, "erase one"},
@@ -79,7 +80,8 @@ int runCommand(const Command& command, const std::vector<std::string>& rest) {
       return exit_status::kSuccess;
     }
     po::notify(given);
-    const auto expected = static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
+    const auto expected =
+        static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
     if (arguments.words.size() < expected) fail("the command is 'millrace {}'", command.usage());
     if (arguments.words.size() > expected) fail("unexpected argument '{}'", arguments.words[expected]);
     if (arguments.expected && arguments.expectsNone) fail("--if and --if-absent exclude each other");
@@ -104,9 +106,11 @@ int run(const std::vector<std::string>& words) {
   }
   for (const Command& command : kCommands) {
     if (command.name == first) return runCommand(command, {words.begin() + 1, words.end()});
-    if (words.size() > 1 && command.name == first + " " + words[1]) return runCommand(command, {words.begin() + 2, words.end()});
+    if (words.size() > 1 && command.name == first + " " + words[1])
+      return runCommand(command, {words.begin() + 2, words.end()});
   }
-  if (!first.empty()) logging::tell(first == "cache" ? "cache takes get, set or erase" : fmt::format("there is no command '{}'", first));
+  if (!first.empty())
+    logging::tell(first == "cache" ? "cache takes get, set or erase" : fmt::format("there is no command '{}'", first));
   printOverview(std::cerr);
   return exit_status::kUsage;
 }

@@ -34,19 +34,34 @@ Json describeWorker(const pb::WorkerView& worker) {
 
 Json describeMetric(const pb::Metric& metric) {
   if (metric.kind() == pb::Metric::COUNTER) return {{"kind", "counter"}, {"value", metric.count()}};
-  if (metric.kind() == pb::Metric::GAUGE) return {{"kind", "gauge"}, {"value", metric.sum()}, {"min", metric.min()}, {"max", metric.max()}};
-  return {{"kind", "histogram"}, {"count", metric.count()}, {"mean", meanOf(metric)}, {"min", metric.min()}, {"p50", quantileOf(metric, 0.5)},
-          {"p90", quantileOf(metric, 0.9)}, {"p99", quantileOf(metric, 0.99)}, {"max", metric.max()}};
+  if (metric.kind() == pb::Metric::GAUGE)
+    return {{"kind", "gauge"}, {"value", metric.sum()}, {"min", metric.min()}, {"max", metric.max()}};
+  return {{"kind", "histogram"},
+          {"count", metric.count()},
+          {"mean", meanOf(metric)},
+          {"min", metric.min()},
+          {"p50", quantileOf(metric, 0.5)},
+          {"p90", quantileOf(metric, 0.9)},
+          {"p99", quantileOf(metric, 0.99)},
+          {"max", metric.max()}};
 }
 
 Json describeUnit(const pb::UnitView& unit) {
   const pb::UnitCounters& counters = unit.counters();
   Json metrics = Json::object();
   for (const pb::Metric& metric : counters.own()) metrics[metric.name()] = describeMetric(metric);
-  return {{"name", unit.name()}, {"tasks", unit.tasks()}, {"executed", counters.executed()}, {"emitted", counters.emitted()},
-          {"acked", counters.acked()}, {"failed", counters.failed()}, {"timed_out", counters.timed_out()}, {"pending", counters.pending()},
-          {"busy", shareOfTime(counters, counters.busy_micros())}, {"blocked", shareOfTime(counters, counters.blocked_micros())},
-          {"latency_ms", counters.latency().count() == 0 ? Json() : describeMetric(counters.latency())}, {"metrics", metrics}};
+  return {{"name", unit.name()},
+          {"tasks", unit.tasks()},
+          {"executed", counters.executed()},
+          {"emitted", counters.emitted()},
+          {"acked", counters.acked()},
+          {"failed", counters.failed()},
+          {"timed_out", counters.timed_out()},
+          {"pending", counters.pending()},
+          {"busy", shareOfTime(counters, counters.busy_micros())},
+          {"blocked", shareOfTime(counters, counters.blocked_micros())},
+          {"latency_ms", counters.latency().count() == 0 ? Json() : describeMetric(counters.latency())},
+          {"metrics", metrics}};
 }
 
 Json describeCheckpoint(const pb::CheckpointView& checkpoint) {

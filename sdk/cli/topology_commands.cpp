@@ -33,7 +33,10 @@ int setPaused(const Arguments& arguments, bool pause) {
     return exit_status::kFailure;
   }
   const bool isThere = view.state() == "running" || view.state() == "paused";
-  console.tell(fmt::format("{} is {}{}", view.name(), view.state(), isThere ? "" : pause ? ", and will start paused" : ", and will start active"));
+  console.tell(fmt::format("{} is {}{}", view.name(), view.state(),
+                           isThere ? ""
+                           : pause ? ", and will start paused"
+                                   : ", and will start active"));
   return exit_status::kSuccess;
 }
 

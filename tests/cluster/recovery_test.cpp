@@ -226,6 +226,20 @@ TEST_P(Resuming, CtrlCStopsAtACheckpointAndEachLineCountsOnce) {
   EXPECT_THAT(run(wordcount({"--output", dir_ / "other"})).err, HasSubstr("so it cannot go on in"));
 }
 
+TEST(Resumed, ResultThatHasLostAPartIsNotMarkedComplete) {
+  const TempDir dir;
+  const Command flags{"--state-dir", dir / "state", "-Dmillrace.retries=0"};
+  Child first(ledgerCommand(dir, kRows, kSlow) + flags);
+  awaitCommit(dir, 8);
+  first.signal(SIGINT);
+  ASSERT_EQ(first.wait().status, 130);
+  fs::remove(listDirectory(dir / "out").at(0));
+  const Outcome outcome = Child(ledgerCommand(dir, kRows, 0) + flags).wait();
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, HasSubstr("so the result is not complete"));
+  EXPECT_FALSE(fs::exists(dir / "out/_SUCCESS"));
+}
+
 TEST_P(Resuming, ChangedGraphOrInputOrADamagedFileIsRefusedByName) {
   writeFile(dir_ / "in/text", corpus_.text);
   advance();

@@ -49,11 +49,12 @@ struct Receiver {
     // Exactly as large as a real batch, so that a sanitizer sees any read outside it.
     std::vector<char> padded(kBatchHeadroom + records.size());
     std::ranges::copy(records, padded.begin() + kBatchHeadroom);
-    reader.read({padded.data() + kBatchHeadroom, records.size()}, [&](const Tuple& tuple, std::string_view /*anchors*/) {
-      state.value() = {tuple.toString(), std::set{0.5}, {{-1, tuple.getValue(1)}}, {tuple.copy()}};
-      if (tuple.isNull(1)) state.erase();
-      return true;
-    });
+    reader.read({padded.data() + kBatchHeadroom, records.size()},
+                [&](const Tuple& tuple, std::string_view /*anchors*/) {
+                  state.value() = {tuple.toString(), std::set{0.5}, {{-1, tuple.getValue(1)}}, {tuple.copy()}};
+                  if (tuple.isNull(1)) state.erase();
+                  return true;
+                });
   }
 
   BatchReader reader;

@@ -240,9 +240,15 @@ void addFlowScenarios(Scenarios& scenarios) {
   scenarios["sleeper"] = pair<Toucher, Sleeper>(1, 2);
   scenarios["printing"] = pair<Printer>(1, 4);
   scenarios["values"] = pair<ValueCheck, ValueSource>(1, 1);
-  scenarios["cutting"] = pair<Cutter>(1, 2);
+  scenarios["cutting"] = [](TopologyBuilder& builder) {
+    builder.setInput<Numbers>("source");
+    builder.setOutput<Cutter>("sink", 2).allGrouping("source");
+  };
   scenarios["half_quiet"] = pair<Toucher, HalfQuiet>(2, 1);
-  scenarios["hexadecimal"] = pair<Hexadecimal>(1, 4);
+  scenarios["hexadecimal"] = [](TopologyBuilder& builder) {
+    builder.setInput<Numbers>("source");
+    builder.setOutput<Hexadecimal>("sink", 4).allGrouping("source");
+  };
   scenarios["wider"] = [](TopologyBuilder& builder) {
     builder.setInput<Numbers>("source");
     builder.setOutput<Total>("sink", 2).localOrShuffleGrouping("source");

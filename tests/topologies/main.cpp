@@ -6,6 +6,7 @@ int main(int argc, char** argv) {
   scenarios::addFlowScenarios(all);
   scenarios::addFaultScenarios(all);
   scenarios::addRecoveryScenarios(all);
+  scenarios::addStormScenarios(all);
   if (argc < 2 || !all.contains(argv[1])) {
     std::cerr << "Usage: scenario NAME [FLAG]...\n";
     return 2;

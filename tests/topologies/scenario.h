@@ -20,6 +20,7 @@ using Scenarios = std::map<std::string, std::function<void(TopologyBuilder&)>>;
 void addFlowScenarios(Scenarios& scenarios);
 void addFaultScenarios(Scenarios& scenarios);
 void addRecoveryScenarios(Scenarios& scenarios);
+void addStormScenarios(Scenarios& scenarios);
 
 /// Emits the numbers below the setting `count`, or all of them for ever, divided among its tasks.
 class Numbers : public IInput {

@@ -60,6 +60,15 @@ TEST(Alignment, HoldsWhatFollowsABarrierUntilAllHaveCome) {
   EXPECT_EQ(executed, "ax|by|c");
 }
 
+TEST(Alignment, WithoutHoldingLetsTuplesPassButNotAnEnd) {
+  Aligner aligner({3, 8}, false);
+  EXPECT_FALSE(aligner.admit(batchOf(3, "")));
+  EXPECT_TRUE(aligner.admit(batchOf(3, "a")));
+  EXPECT_FALSE(aligner.admit({Batch::Kind::End, 3, false, 0, {}, nullptr}));
+  EXPECT_TRUE(aligner.admit(batchOf(8, "")));
+  EXPECT_EQ(aligner.takeReleased().value().kind, Batch::Kind::End);
+}
+
 /// One end of a link over a wire that loses, repeats and reorders.
 struct LinkEnd {
   ReliableLink<pb::LinkHeader> link;

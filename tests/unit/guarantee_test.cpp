@@ -103,6 +103,20 @@ TEST_F(Retries, UnitThatFailsOnEverythingDoesNotEmptyTheStreamIntoTheDeadLetters
   EXPECT_THAT(record_.retries().poison(), IsEmpty());
 }
 
+TEST_F(Retries, EqualTuplesGetTheirOwnChanceUntilTheyKeepFailing) {
+  const auto failOnIt = [&] { return judge(pb::Failure::FAULT, "tuple", kDeclares | kReplays | kDiverts); };
+  for (const Duration delay : {200ms, 800ms, 3200ms, 0ms}) EXPECT_EQ(failOnIt().delay, delay);
+  pb::Checkpoint passing;
+  passing.add_tasks()->set_unit("sink");
+  passing.mutable_tasks(0)->add_passed_poison("tuple");
+  for (int relapse = 1; relapse <= 3; ++relapse) {
+    notePassedPoison(passing, *record_.mutable_retries());
+    EXPECT_TRUE(record_.retries().poison(0).passed());
+    EXPECT_THAT(failOnIt().remark, HasSubstr(relapse < 3 ? "that tuple now goes" : "all equal ones"));
+    EXPECT_FALSE(record_.retries().poison(0).passed());
+  }
+}
+
 TEST_F(Retries, WhatCannotRecoverOrHasNeverStartedFailsAtOnce) {
   EXPECT_THAT(judge(pb::Failure::LOSS, {}, 0).remark, HasSubstr("it cannot recover: input 'source'"));
   EXPECT_FALSE(judge(pb::Failure::SETUP).restart);

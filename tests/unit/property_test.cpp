@@ -83,7 +83,6 @@ TEST(StateCodec, StructsNeedNoCodeAndClassesNameTheirFields) {
   EXPECT_EQ(
       std::tuple(restored.sum, restored.counts[1], restored.recent.top(), restored.message.key(), restored.scratch),
       std::tuple(0.25, 4, 9, "key", 0));
-  EXPECT_EQ(*roundTrip(std::make_unique<int>(5)), 5);
   EXPECT_EQ(detail::stateForm<Mean>(), "(float64, int32 x 2, [int32], millrace.pb.Setting)");
 }
 

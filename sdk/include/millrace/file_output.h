@@ -40,6 +40,7 @@ class FileOutput : public ITransactionalOutput {
   Options options_;
   /// Where earlier attempts have put rows, if they have.
   std::string usedDirectory_;
+  std::uint64_t parts_ = 0;
   std::unique_ptr<Writing> writing_;
 };
 

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <limits>
 
-// A task gets its metrics from its context, and keeps the references. Only that task may change one, which then costs as
-// much as a plain variable. `millrace status` shows them, added up over the unit's tasks.
+// A task gets its metrics from its context, and keeps the references. Only that task may change one, which then costs
+// as much as a plain variable. `millrace status` shows them, added up over the unit's tasks.
 namespace millrace {
 
 /// A count that only grows. Checkpoints keep it.

@@ -19,7 +19,7 @@ using SplitPositions = std::map<std::string, std::int64_t, std::less<>>;
 /// back before `start`. A unit with no state overrides `declareState` and declares nothing.
 ///
 /// State may hold numbers, enums, strings, durations, system-clock times, `Value`, `OwnedTuple`, protobuf messages,
-/// plain structs of up to 16 fields, and standard containers, pairs, tuples, optionals, variants and `unique_ptr`s of
+/// plain structs of up to 16 fields, and standard containers, pairs, tuples, optionals and variants of
 /// those. Any other class names its fields: `auto stateFields() { return std::tie(sum_, count_); }`.
 class StateDeclarer {
  public:
@@ -61,8 +61,9 @@ class StateDeclarer {
     canReplay_ = true;
   }
 
-  /// For an input: it emits with message ids, and whatever it has not got `ack` for it emits again, after `fail` or after
-  /// a restart. Its messages that a checkpoint found unanswered get `fail` after a restart, if it declares any member.
+  /// For an input: it emits with message ids, and whatever it has not got `ack` for it emits again, after `fail` or
+  /// after a restart. Its messages that a checkpoint found unanswered get `fail` after a restart, if it declares any
+  /// member.
   void reliable() { reliable_ = true; }
 
   /// For an input: it will call `emitEnd` by itself.

@@ -28,7 +28,7 @@ concept Fields = sizeof...(Values) > 0 && !(std::derived_from<Values, Tuple> || 
 /// How one tuple is to be sent, beside its values.
 struct Envelope {
   std::optional<int> task;
-  std::optional<MessageId> id;
+  const MessageId* id = nullptr;
   /// Whether the anchors are given, as `anchor` and `moreAnchors`, in place of the automatic one.
   bool isAnchored = false;
   const Tuple* anchor = nullptr;
@@ -69,7 +69,7 @@ class Stream {
 
   /// For an input: `withId(7).emit(...)` is answered by `ack(7)` once the tuple and all that it gave rise to are acked,
   /// or else by `fail(7)`.
-  [[nodiscard]] Emission withId(MessageId id);
+  [[nodiscard]] Emission withId(const MessageId& id);
 
   /// For an output: `anchoredTo(tuple).emit(...)` makes the new tuple part of the trees of the given ones, which must
   /// not be acked yet. Takes one or more tuples, or a container of `OwnedTuple`.
@@ -100,7 +100,8 @@ class Stream {
   template <bool Direct, std::size_t Count>
   [[gnu::always_inline]] void send(int task, const std::array<detail::ValueView, Count>& values) {
     if constexpr (Count <= 4) {
-      if ((Direct ? inlineDirectFields_ : inlineFields_) == Count && sendInline<Direct>(task, std::span(values))) return;
+      if ((Direct ? inlineDirectFields_ : inlineFields_) == Count && sendInline<Direct>(task, std::span(values)))
+        return;
     }
     // Only a copy escapes, so that the compiler keeps the original in registers.
     const std::array<detail::ValueView, Count> copy = values;
@@ -127,7 +128,7 @@ class Stream {
   }
 };
 
-/// One `emit` with a message id or anchors. Use it at once, and once.
+/// One `emit` with a message id or anchors. It refers to them, so use it within the same expression.
 class Emission {
  public:
   /// Sends to this task, as `emitDirect` does.
@@ -166,9 +167,9 @@ class Emission {
   detail::Envelope envelope_;
 };
 
-inline Emission Stream::withId(MessageId id) {
+inline Emission Stream::withId(const MessageId& id) {
   Emission emission(*this);
-  emission.envelope_.id = std::move(id);
+  emission.envelope_.id = &id;
   return emission;
 }
 

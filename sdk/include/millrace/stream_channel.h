@@ -16,8 +16,8 @@ class StreamChannel {
   StreamChannel(const StreamChannel&) = delete;
   StreamChannel& operator=(const StreamChannel&) = delete;
 
-  /// Sends a stream to the topology's one unit of class `Output`, grouped by the stream's declared keys, or directly if it
-  /// is a direct stream.
+  /// Sends a stream to the topology's one unit of class `Output`, grouped by the stream's declared keys, or directly if
+  /// it is a direct stream.
   template <class Output>
   void addOutputTo(std::string_view stream = kDefaultStream) {
     connect(&typeid(Output), {}, stream);
@@ -35,7 +35,7 @@ class StreamChannel {
   [[gnu::always_inline]] void emitDirect(int task, const Values&... values) {
     defaultStream().emitDirect(task, values...);
   }
-  [[nodiscard]] Emission withId(MessageId id) { return defaultStream().withId(std::move(id)); }
+  [[nodiscard]] Emission withId(const MessageId& id) { return defaultStream().withId(id); }
   template <class... Anchors>
   [[nodiscard]] Emission anchoredTo(const Anchors&... anchors) {
     return defaultStream().anchoredTo(anchors...);

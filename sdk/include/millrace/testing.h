@@ -28,7 +28,8 @@ class TestRun {
 
   /// Emits a tuple from the first task of an input.
   void feed(std::string_view input, const List& values, std::string_view stream = kDefaultStream);
-  void feedWithId(std::string_view input, const MessageId& id, const List& values, std::string_view stream = kDefaultStream);
+  void feedWithId(std::string_view input, const MessageId& id, const List& values,
+                  std::string_view stream = kDefaultStream);
 
   /// Calls `nextTuple` of each input task that is ready for it, so many times.
   void step(int calls = 1);
@@ -87,7 +88,8 @@ template <std::derived_from<IUnit> Unit>
 class UnitTest : public TestRun {
  public:
   template <class... Arguments>
-  explicit UnitTest(const UnitSetup& setup = {}, Arguments... arguments) : TestRun(define(setup, arguments...), setup.fields, setup.keys) {}
+  explicit UnitTest(const UnitSetup& setup = {}, Arguments... arguments)
+      : TestRun(define(setup, arguments...), setup.fields, setup.keys) {}
 
   /// For an output. With an id, `acked` and `failed` tell what became of the tuple.
   void execute(const List& values) { feed("source", values); }

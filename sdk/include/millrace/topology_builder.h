@@ -95,8 +95,8 @@ class TopologyBuilder {
 
   /// 0 turns tracking off: each message id is acked at once. Any other number turns it on, as it is by default.
   void setNumAckers(int ackers) { put("millrace.ackers", ackers); }
-  /// How long a message may go unanswered before it fails; 30 s by default. Time in which older messages of the same task
-  /// are still being acked does not count, since this one may just be queued behind them.
+  /// How long a message may go unanswered before it fails; 30 s by default. Time in which older messages of the same
+  /// task are still being acked does not count, since this one may just be queued behind them.
   void setMessageTimeout(std::chrono::milliseconds timeout) { put("millrace.message-timeout-ms", timeout.count()); }
   /// `nextTuple` is not called while a task has this many messages unanswered; 32,768 by default.
   void setMaxPending(int messages) { put("millrace.max-pending", messages); }
@@ -147,7 +147,8 @@ class TopologyBuilder {
  private:
   template <detail::Step Kind, class Function>
   UnitDefinition& addStep(std::string name, int tasks, std::vector<std::string> fields, Function function) {
-    return setOutput<detail::LambdaUnit<Kind, Function>>(std::move(name), tasks, std::move(fields), std::move(function));
+    return setOutput<detail::LambdaUnit<Kind, Function>>(std::move(name), tasks, std::move(fields),
+                                                         std::move(function));
   }
 
   Mode mode_;

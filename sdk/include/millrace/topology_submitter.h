@@ -6,7 +6,7 @@
 namespace millrace {
 
 /// Whether this process is a worker that a slave started. `main` runs again in every worker, so guard any side effect
-/// before `submit` with it.
+/// before `submit` with it. It is also true when a local run with dead letters has crashed, and runs `main` again.
 bool isWorker();
 
 class TopologySubmitter {

@@ -45,11 +45,13 @@ class IUnit {
   virtual void activate() {}
   virtual void deactivate() {}
 
-  /// Runs at the period given to `tickEvery`, between other callbacks, until the task ends. Missed ticks are not made up.
+  /// Runs at the period given to `tickEvery`, between other callbacks, until the task ends. Missed ticks are not made
+  /// up.
   virtual void tick() {}
 
-  /// Runs once, at the end of the stream: for an input after `emitEnd` and its last ack, for an output after every task upstream has
-  /// ended and all their tuples were executed. An output may still emit; the end then travels on by itself.
+  /// Runs once, at the end of the stream: for an input after `emitEnd` and its last ack, for an output after every task
+  /// upstream has ended and all their tuples were executed. An output may still emit; the end then travels on by
+  /// itself.
   virtual void end() {}
 
   /// Runs on every orderly stop of a task that was started: right after `end`, or without it. A transactional output is
@@ -71,8 +73,11 @@ class IUnit {
 
   /// See `TaskContext`.
   std::optional<std::string> getPublicCache(std::string_view key) const { return context().getPublicCache(key); }
-  void setPublicCache(std::string_view key, std::optional<std::string_view> value) const { context().setPublicCache(key, value); }
-  bool compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected, std::optional<std::string_view> value) const {
+  void setPublicCache(std::string_view key, std::optional<std::string_view> value) const {
+    context().setPublicCache(key, value);
+  }
+  bool compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected,
+                                std::optional<std::string_view> value) const {
     return context().compareAndSetPublicCache(key, expected, value);
   }
 
@@ -97,8 +102,9 @@ class IInput : public IUnit {
   /// Is called again and again until `emitEnd`. After a call that emits nothing, the engine waits a little.
   virtual void nextTuple() = 0;
 
-  /// One of these answers each `withId(id).emit(...)`. Where outputs have declared state or are transactional, `ack` waits
-  /// for a checkpoint that holds the tuple's effects. `fail` follows an output's `fail` or a time-out, and may emit.
+  /// One of these answers each `withId(id).emit(...)`. Where outputs have declared state or are transactional, `ack`
+  /// waits for a checkpoint that holds the tuple's effects. `fail` follows an output's `fail` or a time-out, and may
+  /// emit.
   virtual void ack(const MessageId& /*id*/) {}
   virtual void fail(const MessageId& /*id*/) {}
 };
@@ -108,8 +114,8 @@ class IOutput : public IUnit {
  public:
   virtual void execute(const Tuple& tuple) = 0;
 
-  /// By default what `execute` emits is anchored to its tuple, which is acked when `execute` returns unless it was failed.
-  /// Return true to do both by hand, with `anchoredTo`, `ack` and `fail` of the channel.
+  /// By default what `execute` emits is anchored to its tuple, which is acked when `execute` returns unless it was
+  /// failed. Return true to do both by hand, with `anchoredTo`, `ack` and `fail` of the channel.
   virtual bool acksManually() const { return false; }
 };
 

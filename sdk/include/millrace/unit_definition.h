@@ -61,8 +61,8 @@ class UnitDefinition {
   UnitDefinition& shuffleGrouping(std::string_view unit, std::string_view stream = kDefaultStream) {
     return subscribe(unit, stream, Grouping::Shuffle);
   }
-  /// The same among the tasks in the sender's worker, or among all if it has none. Between units with as many tasks this
-  /// is the fastest edge: the two are chained on one thread, and `emit` calls `execute`.
+  /// The same among the tasks in the sender's worker, or among all if it has none. Between units with as many tasks
+  /// this is the fastest edge: the two are chained on one thread, and `emit` calls `execute`.
   UnitDefinition& localOrShuffleGrouping(std::string_view unit, std::string_view stream = kDefaultStream) {
     return subscribe(unit, stream, Grouping::LocalOrShuffle);
   }
@@ -86,7 +86,9 @@ class UnitDefinition {
   template <std::derived_from<CustomGrouping> Custom>
   UnitDefinition& customGrouping(std::string_view unit, std::string_view stream, Custom grouping) {
     subscribe(unit, stream, Grouping::Custom);
-    data_.subscriptions.back().makeCustom = [grouping] { return std::unique_ptr<CustomGrouping>(new Custom(grouping)); };
+    data_.subscriptions.back().makeCustom = [grouping] {
+      return std::unique_ptr<CustomGrouping>(new Custom(grouping));
+    };
     return *this;
   }
   template <std::derived_from<CustomGrouping> Custom>
@@ -125,7 +127,8 @@ class UnitDefinition {
   const Data& data() const { return data_; }
 
  private:
-  UnitDefinition& subscribe(std::string_view unit, std::string_view stream, Grouping grouping, std::vector<std::string> keys = {}) {
+  UnitDefinition& subscribe(std::string_view unit, std::string_view stream, Grouping grouping,
+                            std::vector<std::string> keys = {}) {
     data_.subscriptions.push_back({std::string(unit), std::string(stream), grouping, std::move(keys)});
     return *this;
   }

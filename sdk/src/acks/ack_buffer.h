@@ -13,7 +13,8 @@ namespace millrace {
 ///
 /// This is a tuple's share in one tree, and in the same form an ack or a fail on its way to the input.
 struct Anchor {
-  /// From the top: whether this is a fail (1 bit), the input task (12), the generation (27) and slot (24) of the message.
+  /// From the top: whether this is a fail (1 bit), the input task (12), the generation (27) and slot (24) of the
+  /// message.
   std::uint64_t root;
   std::uint64_t value;
 

@@ -22,21 +22,22 @@ std::uint64_t latencyWeight(std::uint64_t serial) {
 
 }  // namespace
 
-std::uint64_t PendingMessages::open(MessageId id) {
+std::uint64_t PendingMessages::open(const MessageId& id) {
   std::size_t index = slots_.size();
   if (free_.empty()) {
-    if (index == limits::kPendingMessages) fail("a task may have {} messages unanswered; return from nextTuple sooner", index);
+    if (index == limits::kPendingMessages)
+      fail("a task may have {} messages unanswered; return from nextTuple sooner", index);
     slots_.emplace_back();
   } else {
-    index = free_.front();
-    free_.pop_front();
+    index = free_.back();
+    free_.pop_back();
   }
   Slot& slot = slots_[index];
   slot.generation = slot.generation % kGenerations + 1;
   slot.root = std::uint64_t{task_} << Anchor::kTaskShift | std::uint64_t{slot.generation} << Anchor::kSlotBits | index;
   slot.serial = ++lastSerial_;
   slot.scansSurvived = 0;
-  slot.id = std::move(id);
+  slot.id = id;
   if (latencyWeight(slot.serial) > 0) slot.emittedAt = clock_();
   return slot.root;
 }

@@ -4,7 +4,6 @@
 #include <millrace/stream.h>
 
 #include <cstdint>
-#include <deque>
 #include <functional>
 #include <optional>
 #include <string_view>
@@ -29,7 +28,7 @@ class PendingMessages {
       : task_(task), scanPeriod_(timeout / kScansPerTimeout), latency_(latency), clock_(std::move(clock)) {}
 
   /// Returns the root of a new message. Give `close` the XOR of its first tuples before any ack can come.
-  std::uint64_t open(MessageId id);
+  std::uint64_t open(const MessageId& id);
   void close(std::uint64_t root, std::uint64_t sum);
 
   /// Takes packed `Anchor`s. Those of a message that was already answered are ignored.
@@ -70,8 +69,8 @@ class PendingMessages {
   Histogram& latency_;
   std::function<Time()> clock_;
   std::vector<Slot> slots_;
-  /// Oldest first, so that a root is used again as late as possible.
-  std::deque<std::uint32_t> free_;
+  /// The last to be freed is still in the cache.
+  std::vector<std::uint32_t> free_;
   std::vector<Outcome> outcomes_;
   std::uint64_t lastSerial_ = 0;
   /// The oldest message that an ack has come for since the last scan.

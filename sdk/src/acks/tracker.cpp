@@ -54,7 +54,8 @@ void Tracker::beginExecute(std::string_view anchors) {
   if (spare_.use_count() != 1) spare_ = std::make_shared<detail::Receipt>();
   detail::Receipt& receipt = *spare_;
   receipt.anchors.clear();
-  for (; anchors.size() >= sizeof(Anchor); anchors.remove_prefix(sizeof(Anchor))) receipt.anchors.push_back(detail::load<Anchor>(anchors.data()));
+  for (; anchors.size() >= sizeof(Anchor); anchors.remove_prefix(sizeof(Anchor)))
+    receipt.anchors.push_back(detail::load<Anchor>(anchors.data()));
   receipt.children = 0;
   receipt.isAnswered = false;
   delivery_.receipt = std::move(spare_);
@@ -69,7 +70,8 @@ void Tracker::endExecute(bool acks) {
 
 detail::Receipt* Tracker::receiptOf(const Tuple& tuple, std::string_view action) const {
   const detail::Delivery* delivery = tuple.delivery();
-  if (delivery == nullptr || (delivery->receiver != delivery_.receiver && delivery->receiver != detail::Delivery::kRestored)) {
+  if (delivery == nullptr ||
+      (delivery->receiver != delivery_.receiver && delivery->receiver != detail::Delivery::kRestored)) {
     fail("cannot {} the tuple {}: this task did not receive it", action, tuple.toString());
   }
   if (delivery->receipt && delivery->receipt->isAnswered) {
@@ -94,7 +96,8 @@ void Tracker::answer(const Tuple& tuple, bool isAck) {
 void Tracker::answer(detail::Receipt& receipt, bool isAck) {
   receipt.isAnswered = true;
   (isAck ? metrics_.acked : metrics_.failed).add();
-  for (const Anchor& anchor : receipt.anchors) acks_.add({anchor.root | (isAck ? 0 : Anchor::kFail), anchor.value ^ receipt.children});
+  for (const Anchor& anchor : receipt.anchors)
+    acks_.add({anchor.root | (isAck ? 0 : Anchor::kFail), anchor.value ^ receipt.children});
 }
 
 void Tracker::addParent(const Tuple& tuple) {
@@ -104,20 +107,21 @@ void Tracker::addParent(const Tuple& tuple) {
 
 bool Tracker::beginEmit(detail::Envelope* envelope) {
   parents_.clear();
-  if (envelope != nullptr && envelope->id) {
+  if (envelope != nullptr && envelope->id != nullptr) {
     if (messages_ == nullptr) fail("only an input can emit with a message id; an output anchors its tuples");
     if (!tracksMessages_) {
-      messages_->addOutcome({std::move(*envelope->id), PendingMessages::Answer::Ack});
+      messages_->addOutcome({*envelope->id, PendingMessages::Answer::Ack});
       return false;
     }
-    message_.anchors.assign(1, {messages_->open(std::move(*envelope->id)), 0});
+    message_.anchors.assign(1, {messages_->open(*envelope->id), 0});
     message_.children = 0;
     parents_.push_back(&message_);
   } else if (envelope != nullptr && envelope->isAnchored) {
     if (envelope->anchor != nullptr) addParent(*envelope->anchor);
     for (const Tuple* anchor : envelope->moreAnchors) addParent(*anchor);
     minted_.clear();
-    for (const detail::Receipt* parent : parents_) minted_.insert(minted_.end(), parent->anchors.begin(), parent->anchors.end());
+    for (const detail::Receipt* parent : parents_)
+      minted_.insert(minted_.end(), parent->anchors.begin(), parent->anchors.end());
     if (minted_.size() > limits::kAnchoredMessages) mergeByRoot(minted_);
     if (minted_.size() > limits::kAnchoredMessages) {
       fail("a tuple is anchored to {} messages; the limit is {}", minted_.size(), limits::kAnchoredMessages);

@@ -42,7 +42,8 @@ class Tracker {
 
   void answer(const Tuple& tuple, bool isAck);
 
-  /// Around one emit. If `beginEmit` returns true, each copy of the tuple carries one `mint`, which lasts until the next.
+  /// Around one emit. If `beginEmit` returns true, each copy of the tuple carries one `mint`, which lasts until the
+  /// next.
   bool beginEmit(detail::Envelope* envelope);
   std::string_view mint();
   void endEmit();

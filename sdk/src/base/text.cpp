@@ -32,7 +32,9 @@ std::string escapeControls(std::string_view text, bool keepLineFeeds) {
 std::string printable(std::string_view text) { return escapeControls(text, false); }
 std::string printableLines(std::string_view text) { return escapeControls(text, true); }
 
-bool isPrintableName(std::string_view name) { return !name.empty() && name.size() <= limits::kNameBytes && printable(name) == name; }
+bool isPrintableName(std::string_view name) {
+  return !name.empty() && name.size() <= limits::kNameBytes && printable(name) == name;
+}
 
 std::string toHex(std::string_view bytes) {
   std::string hex;

@@ -10,8 +10,10 @@ void checkCacheRequest(const pb::CacheRequest& request) {
   if (request.key().empty() || request.key().size() > limits::kCacheKeyBytes) {
     fail("a key of the public cache has {} bytes; the limit is 1 to {}", request.key().size(), limits::kCacheKeyBytes);
   }
-  if (const std::size_t size = std::max(request.value().size(), request.expected().size()); size > limits::kCacheValueBytes) {
-    fail("the value for '{}' has {} bytes; the public cache's limit is {} MiB", request.key(), size, limits::kCacheValueBytes >> 20);
+  if (const std::size_t size = std::max(request.value().size(), request.expected().size());
+      size > limits::kCacheValueBytes) {
+    fail("the value for '{}' has {} bytes; the public cache's limit is {} MiB", request.key(), size,
+         limits::kCacheValueBytes >> 20);
   }
 }
 
@@ -27,8 +29,10 @@ pb::CacheResult MemoryCache::apply(const pb::CacheRequest& request, const Before
   if (!request.write() || (request.compare() && !isAsExpected)) return result;
 
   const auto cost = [&](const std::string& value) { return kOverhead + request.key().size() + value.size(); };
-  const std::size_t bytes = bytes_ - (exists ? cost(entry->second) : 0) + (request.has_value() ? cost(request.value()) : 0);
-  if (bytes > limits::kCacheBytes) fail("the public cache is full: its limit is {} MiB. Erase some keys", limits::kCacheBytes >> 20);
+  const std::size_t bytes =
+      bytes_ - (exists ? cost(entry->second) : 0) + (request.has_value() ? cost(request.value()) : 0);
+  if (bytes > limits::kCacheBytes)
+    fail("the public cache is full: its limit is {} MiB. Erase some keys", limits::kCacheBytes >> 20);
   if (beforeWrite) beforeWrite(request);
   bytes_ = bytes;
   if (request.has_value()) {

@@ -35,8 +35,9 @@ void Narrator::showProgress(const pb::TopologyView& view) {
   std::string units;
   for (const pb::UnitView& unit : view.units()) {
     emitted += unit.counters().emitted();
-    units += fmt::format(" | {} {}", unit.name(),
-                         abbreviate(static_cast<double>(std::max(unit.counters().emitted(), unit.counters().executed()))));
+    units +=
+        fmt::format(" | {} {}", unit.name(),
+                    abbreviate(static_cast<double>(std::max(unit.counters().emitted(), unit.counters().executed()))));
   }
   const Time now = Clock::now();
   const double rate = static_cast<double>(emitted - std::min(emitted, lastEmitted_)) / toSeconds(now - lastProgress_);

@@ -35,8 +35,9 @@ std::string submitted(const pb::TopologyView& view) {
 }
 
 std::string distribution(const pb::Metric& histogram) {
-  return fmt::format("count {}, mean {:.4g}, min {:.4g}, p50 {:.3g}, p99 {:.3g}, max {:.4g}", histogram.count(), meanOf(histogram),
-                     histogram.min(), quantileOf(histogram, 0.5), quantileOf(histogram, 0.99), histogram.max());
+  return fmt::format("count {}, mean {:.4g}, min {:.4g}, p50 {:.3g}, p99 {:.3g}, max {:.4g}", histogram.count(),
+                     meanOf(histogram), histogram.min(), quantileOf(histogram, 0.5), quantileOf(histogram, 0.99),
+                     histogram.max());
 }
 
 std::string unitTable(const pb::TopologyView& view) {
@@ -44,12 +45,17 @@ std::string unitTable(const pb::TopologyView& view) {
   for (const pb::UnitView& unit : view.units()) {
     const pb::UnitCounters& counters = unit.counters();
     const pb::Metric& latency = counters.latency();
-    const auto percent = [&](std::uint64_t micros) { return fmt::format("{:.0f}%", 100 * shareOfTime(counters, micros)); };
-    rows.push_back({unit.name(), to_string(unit.tasks()), to_string(counters.executed()), to_string(counters.emitted()),
-                    to_string(counters.acked()) + (counters.pending() > 0 ? fmt::format(" ({} pending)", counters.pending()) : ""),
-                    to_string(counters.failed()) + (counters.timed_out() > 0 ? fmt::format(" ({} timed out)", counters.timed_out()) : ""),
-                    percent(counters.busy_micros()), percent(counters.blocked_micros()),
-                    latency.count() == 0 ? "-" : fmt::format("{:.3g}, {:.3g}", quantileOf(latency, 0.5), quantileOf(latency, 0.99))});
+    const auto percent = [&](std::uint64_t micros) {
+      return fmt::format("{:.0f}%", 100 * shareOfTime(counters, micros));
+    };
+    rows.push_back(
+        {unit.name(), to_string(unit.tasks()), to_string(counters.executed()), to_string(counters.emitted()),
+         to_string(counters.acked()) + (counters.pending() > 0 ? fmt::format(" ({} pending)", counters.pending()) : ""),
+         to_string(counters.failed()) +
+             (counters.timed_out() > 0 ? fmt::format(" ({} timed out)", counters.timed_out()) : ""),
+         percent(counters.busy_micros()), percent(counters.blocked_micros()),
+         latency.count() == 0 ? "-"
+                              : fmt::format("{:.3g}, {:.3g}", quantileOf(latency, 0.5), quantileOf(latency, 0.99))});
   }
   return '\n' + table(std::move(rows));
 }
@@ -61,7 +67,8 @@ std::string metricTable(const pb::TopologyView& view) {
       std::string value = to_string(metric.count());
       if (metric.kind() == pb::Metric::HISTOGRAM) value = distribution(metric);
       if (metric.kind() == pb::Metric::GAUGE) {
-        value = fmt::format("{}", metric.sum()) + (metric.count() > 1 ? fmt::format(" (from {} to {} a task)", metric.min(), metric.max()) : "");
+        value = fmt::format("{}", metric.sum()) +
+                (metric.count() > 1 ? fmt::format(" (from {} to {} a task)", metric.min(), metric.max()) : "");
       }
       rows.push_back({unit.name(), metric.name(), value});
     }
@@ -102,8 +109,7 @@ std::string statusAsText(const pb::TopologyView& view) {
           view.guarantee() + (view.guarantee_limit().empty() ? "" : ", because " + view.guarantee_limit()));
   addFact("restarts", to_string(view.restarts()));
   if (view.gaps() > 0) addFact("gaps", to_string(view.gaps()));
-  if (view.poison_tuples() > 0)
-    addFact("poison", counted(view.poison_tuples(), "distinct tuple") + " among the dead letters");
+  if (view.poison_tuples() > 0) addFact("poison", counted(view.poison_tuples(), "tuple") + " among the dead letters");
   if (const pb::CheckpointView& checkpoint = view.checkpoint(); checkpoint.id() > 0) {
     addFact("checkpoint", fmt::format("{}: {} bytes in {} ms, pausing a task for at most {:.1f} ms", checkpoint.id(),
                                       checkpoint.bytes(), checkpoint.millis(),

@@ -67,7 +67,10 @@ void FileOutput::declareOptions(Config& options) {
   options.put(kOverwrite, options_.overwrite);
 }
 
-void FileOutput::declareState(StateDeclarer& state) { state.member("directory", usedDirectory_); }
+void FileOutput::declareState(StateDeclarer& state) {
+  state.member("directory", usedDirectory_);
+  state.member("parts", parts_);
+}
 
 void FileOutput::start(const Config& config, StreamChannel& /*out*/) {
   const std::string& directory = config.getString(kOutputDirectory);
@@ -97,6 +100,7 @@ std::string FileOutput::prepare(std::uint64_t /*checkpoint*/) {
   writing_->directory.sync();
   std::string handle = part->path().filename();
   usedDirectory_ = part->path().parent_path();
+  ++parts_;
   part.reset();
   return handle;
 }
@@ -110,7 +114,7 @@ bool FileOutput::redirect(Config& options, const std::string& directory) {
   return true;
 }
 
-void FileOutput::complete() { writing_->directory.markComplete(); }
+void FileOutput::complete() { writing_->directory.markComplete(parts_); }
 
 void FileOutput::close() {
   if (writing_->part) discard(writing_->part->path());

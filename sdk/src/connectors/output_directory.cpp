@@ -14,6 +14,7 @@ namespace {
 constexpr std::string_view kPartPrefix = "part-";
 constexpr std::string_view kStagedPrefix = ".millrace-staged-";
 constexpr std::string_view kLockPrefix = ".millrace-lock-";
+constexpr std::string_view kIncompletePrefix = ".millrace-incomplete-";
 constexpr const char* kSuccess = "_SUCCESS";
 
 bool isHeld(const fs::path& lockFile) {
@@ -113,7 +114,16 @@ void OutputDirectory::discardEarlierAttempts() {
   }
 }
 
-void OutputDirectory::markComplete() {
+void OutputDirectory::markComplete(std::uint64_t parts) {
+  const auto found =
+      std::ranges::count_if(entries(), [&](const std::string& name) { return name.starts_with(partPrefix_); });
+  if (static_cast<std::uint64_t>(found) < parts) {
+    // Another task may have marked it already, or be about to; that one looks for this notice afterwards.
+    createFile(path_ / (std::string(kIncompletePrefix) + tag_), "");
+    discard(path_ / kSuccess);
+    fail("only {} of this task's {} part files are still in '{}', so the result is not complete", found, parts,
+         path_.string());
+  }
   removeEarlierResult();
   // Everything is committed, so what is still staged was left by a crash.
   for (const std::string& name : entries()) {
@@ -122,6 +132,7 @@ void OutputDirectory::markComplete() {
       discard(path_ / name);
   }
   if (!fs::exists(path_ / kSuccess)) createFile(path_ / kSuccess, tag_ + '\n');
+  if (fs::exists(path_ / (std::string(kIncompletePrefix) + tag_))) discard(path_ / kSuccess);
 }
 
 }  // namespace millrace

@@ -34,7 +34,8 @@ class OutputDirectory {
   void publish(const std::string& staged);
   /// Removes what earlier attempts of this task have staged.
   void discardEarlierAttempts();
-  void markComplete();
+  /// Throws unless this task's `parts` are all there.
+  void markComplete(std::uint64_t parts);
 
  private:
   std::vector<std::string> entries() const;

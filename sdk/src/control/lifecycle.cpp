@@ -86,7 +86,8 @@ void Lifecycle::tick(Time now) {
     edit().set_started(true);
     record_.set_ever_started(true);
   }
-  if (record_.paused() != record_.pause() && std::ranges::all_of(reports(), record_.pause() ? &Report::paused : &Report::active)) {
+  if (record_.paused() != record_.pause() &&
+      std::ranges::all_of(reports(), record_.pause() ? &Report::paused : &Report::active)) {
     edit().set_paused(record_.pause());
   }
   const std::uint64_t committed = std::ranges::min_element(reports(), {}, &Report::committed)->committed();
@@ -95,14 +96,23 @@ void Lifecycle::tick(Time now) {
   advanceCheckpoints(now);
 }
 
+Duration Lifecycle::nextInterval() {
+  if (!record_.retries().has_diverted()) return checkpointInterval_;
+  // The next poison tuple may be near, so what lies behind is secured early.
+  attempt_.interval = std::min(checkpointInterval_, 4 * attempt_.interval + 1ms);
+  return attempt_.interval;
+}
+
 void Lifecycle::advanceCheckpoints(Time now) {
   const std::uint64_t next = record_.checkpoint().id() + 1;
   if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; }))
     publish(now);
   if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
-  if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + checkpointInterval_;
-  const bool isWanted = std::ranges::max_element(reports(), {}, &Report::wanted_checkpoint)->wanted_checkpoint() > record_.checkpoint().id();
-  if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || isWanted || allReached(Report::ENDED) || record_.suspending()) {
+  if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + nextInterval();
+  const bool isWanted = std::ranges::max_element(reports(), {}, &Report::wanted_checkpoint)->wanted_checkpoint() >
+                        record_.checkpoint().id();
+  if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || isWanted || allReached(Report::ENDED) ||
+      record_.suspending()) {
     attempt_.checkpointBegan = now;
     changes_.directives = true;
   }
@@ -117,10 +127,11 @@ void Lifecycle::publish(Time now) {
   const Duration took = now - std::exchange(attempt_.checkpointBegan, std::nullopt).value_or(now);
   // Slow checkpoints are spaced out, so that they take at most half of the time.
   attempt_.nextCheckpoint.reset();
-  if (checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + std::max(checkpointInterval_ - took, took);
+  if (checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + std::max(nextInterval() - took, took);
   Record& record = edit();
   record.set_checkpoint_millis(static_cast<std::uint64_t>(took / 1ms));
   record.set_checkpoint_is_last(whole.all_ended() || (record.suspending() && whole.at_rest()));
+  notePassedPoison(whole, *record.mutable_retries());
   *record.mutable_checkpoint() = std::move(whole);
 }
 
@@ -237,7 +248,9 @@ pb::Briefing Lifecycle::briefingFor(std::uint32_t worker) const {
   briefing.set_lineage(record_.lineage());
   briefing.set_discover(!discoveries_);
   if (discoveries_ && record_.resumed() && !record_.ever_started()) *briefing.mutable_recheck() = discoveries_->units();
-  *briefing.mutable_poison() = record_.retries().poison();
+  for (const pb::Poison& poison : record_.retries().poison()) {
+    if (!poison.passed()) *briefing.add_poison() = poison;
+  }
   briefing.set_careful(isCareful());
   briefing.mutable_restore()->set_id(record_.checkpoint().id());
   for (const pb::TaskSnapshot& snapshot : record_.checkpoint().tasks()) {

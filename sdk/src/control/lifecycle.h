@@ -79,6 +79,7 @@ class Lifecycle {
     std::vector<pb::WorkerReport> reports;
     std::optional<Time> checkpointBegan;
     std::optional<Time> nextCheckpoint;
+    Duration interval{};
     std::uint64_t committed = 0;
     bool concluding = false;
   };
@@ -88,6 +89,7 @@ class Lifecycle {
   bool isCareful() const { return record_.checkpoint().id() < record_.retries().careful_until(); }
   bool allReached(pb::WorkerReport::Stage stage) const;
   void beginRunning();
+  Duration nextInterval();
   void advanceCheckpoints(Time now);
   void publish(Time now);
   void conclude();

@@ -15,10 +15,17 @@ namespace {
 /// After this many checkpoints without it, a fault counts as a new one.
 constexpr std::uint64_t kCheckpointsToForget = 10;
 constexpr std::uint64_t kCarefulCheckpoints = 3;
+constexpr std::uint32_t kRelapsesToBan = 3;
+constexpr const char* kDiverted = "that tuple now goes to the dead-letter stream";
 
 /// Nothing before the first retry, then 50 ms, doubling up to 5 s.
 Duration backoff(std::uint32_t failures) {
   return failures <= 1 ? 0s : std::min<Duration>(50ms * (1 << std::min(failures - 2, 10U)), 5s);
+}
+
+/// 0.2 s, then four times as long each time, so that three retries outlast a brief outage of what the unit depends on.
+Duration faultBackoff(std::uint32_t failures) {
+  return std::min<Duration>(50ms * (1 << 2 * std::min(failures, 5U)), 30s);
 }
 
 /// Returns how often the failure has now happened at its place.
@@ -39,22 +46,42 @@ std::uint32_t countAtPlace(const pb::Failure& failure, std::uint64_t published, 
   return suspect.failures();
 }
 
-Verdict divert(const pb::Failure& failure, std::uint64_t published, pb::RetryRecord& retries) {
+pb::Poison* findPoison(pb::RetryRecord& retries, const std::string& unit, const std::string& digest) {
+  for (pb::Poison& poison : *retries.mutable_poison()) {
+    if (poison.tuple_digest() == digest && poison.unit() == unit) return &poison;
+  }
+  return nullptr;
+}
+
+Verdict divert(const pb::Failure& failure, pb::RetryRecord& retries) {
+  retries.set_has_diverted(true);
+  if (pb::Poison* earlier = findPoison(retries, failure.unit(), failure.tuple_digest())) {
+    earlier->set_passed(false);
+    earlier->set_relapses(earlier->relapses() + 1);
+    earlier->set_for_good(earlier->relapses() >= kRelapsesToBan);
+    return {
+        true, {}, earlier->for_good() ? "that tuple and all equal ones now go to the dead-letter stream" : kDiverted};
+  }
   auto& known = *retries.mutable_poison();
   if (known.size() >= limits::kPoisonTuples) {
-    // One that a checkpoint has passed can be forgotten: at worst it is found again.
-    if (known[0].since() == published) {
-      return {false, {}, fmt::format("more than {} tuples failed between two checkpoints", limits::kPoisonTuples)};
+    // At worst, one that is forgotten is found again.
+    const auto spare =
+        std::ranges::find_if(known, [](const pb::Poison& poison) { return poison.passed() || poison.for_good(); });
+    if (spare == known.end()) {
+      return {
+          false,
+          {},
+          fmt::format("more than {} tuples failed between two checkpoints; send bad records that are this common to a "
+                      "stream of the unit's own",
+                      limits::kPoisonTuples)};
     }
-    known.erase(known.begin());
+    known.erase(spare);
   }
   pb::Poison& poison = *known.Add();
   poison.set_unit(failure.unit());
   poison.set_tuple_digest(failure.tuple_digest());
   poison.set_error(printable(failure.message().substr(0, std::min<std::size_t>(failure.message().find('\n'), 500))));
-  poison.set_since(published);
-  retries.set_poison_found(retries.poison_found() + 1);
-  return {true, {}, "that tuple now goes to the dead-letter stream"};
+  return {true, {}, kDiverted};
 }
 
 /// A unit that fails on another tuple each time is not suffering from poison.
@@ -65,6 +92,14 @@ bool failsEverywhere(const pb::RetryRecord& retries, std::int64_t mostFailures, 
 }
 
 }  // namespace
+
+void notePassedPoison(const pb::Checkpoint& checkpoint, pb::RetryRecord& retries) {
+  for (const pb::TaskSnapshot& task : checkpoint.tasks()) {
+    for (const std::string& digest : task.passed_poison()) {
+      if (pb::Poison* poison = findPoison(retries, task.unit(), digest)) poison->set_passed(true);
+    }
+  }
+}
 
 Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRecord& run) {
   const pb::Plan& plan = layout.plan();
@@ -88,14 +123,23 @@ Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRe
     retries.clear_unexplained();
   }
 
+  retries.set_has_diverted(false);
+  Duration delay{};
   if (isFault) {
     const std::uint32_t atPlace = countAtPlace(failure, published, retries);
     const bool canDivert = !failure.tuple_digest().empty() && layout.hasDeadLetters(failure.unit());
-    if (atPlace >= tries) {
-      return canDivert ? divert(failure, published, retries)
-                       : Verdict{false, {}, fmt::format("it failed there {}", counted(atPlace, "time"))};
+    if (canDivert && (atPlace >= tries || findPoison(retries, failure.unit(), failure.tuple_digest()) != nullptr))
+      return divert(failure, retries);
+    if (atPlace >= tries) return {false, {}, fmt::format("it failed there {}", counted(atPlace, "time"))};
+    if (canDivert && failsEverywhere(retries, mostFailures, tries)) {
+      return {
+          false,
+          {},
+          "it fails on another tuple each time. A poison tuple is known by its values, so a replay must give the same"};
     }
-    if (canDivert && !failsEverywhere(retries, mostFailures, tries)) return {true, backoff(atPlace), {}};
+    // A unit that gets through other tuples is not waiting for an outage to end.
+    if (canDivert) return {true, failure.after_successes() ? 0s : faultBackoff(atPlace), {}};
+    delay = faultBackoff(atPlace);
   }
 
   retries.set_failures(retries.failures() + 1);
@@ -104,7 +148,7 @@ Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRe
             {},
             fmt::format("it was restarted {} without reaching a checkpoint", counted(retries.failures() - 1, "time"))};
   }
-  Verdict verdict{true, backoff(retries.failures()), {}};
+  Verdict verdict{true, std::max(delay, backoff(retries.failures())), {}};
   if (failure.kind() == pb::Failure::UNEXPLAINED && mayHaveRun) retries.set_unexplained(retries.unexplained() + 1);
   if (failure.kind() == pb::Failure::UNEXPLAINED && retries.unexplained() >= 2 &&
       plan.guarantee() == pb::EXACTLY_ONCE) {

@@ -22,4 +22,7 @@ struct Verdict {
 /// stream, and otherwise the run fails. Any failures are bounded while no checkpoint gets published between them.
 Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRecord& run);
 
+/// For a checkpoint that is being published.
+void notePassedPoison(const pb::Checkpoint& checkpoint, pb::RetryRecord& retries);
+
 }  // namespace millrace

@@ -26,7 +26,6 @@ pb::TopologyView describeRun(const Lifecycle& run) {
   view.set_pause(record.pause());
   view.set_restarts(record.restarts());
   view.set_gaps(plan.guarantee() == pb::AT_MOST_ONCE ? record.restarts() : 0);
-  view.set_poison_tuples(record.retries().poison_found());
   view.mutable_checkpoint()->set_id(record.checkpoint().id());
   view.mutable_checkpoint()->set_bytes(record.checkpoint().bytes());
   view.mutable_checkpoint()->set_millis(record.checkpoint_millis());
@@ -39,6 +38,7 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     unit.set_name(run.layout().unit(counters.unit()).name());
     unit.set_tasks(run.layout().unit(counters.unit()).tasks());
     *unit.mutable_counters() = counters;
+    view.set_poison_tuples(view.poison_tuples() + counters.diverted());
   }
   if (run.isOver()) return view;
   for (const pb::WorkerReport& report : run.reports()) view.mutable_stalled_tasks()->MergeFrom(report.stalled_tasks());

@@ -27,7 +27,8 @@ po::options_description engineFlags(RunOptions& options) {
       "exactly-once or at-least-once (to insist on it), rerun, or at-most-once");
   add("state-dir", po::value<std::string>()->value_name("DIR"),
       "keep checkpoints here, and resume from the last one that is here");
-  add("status", po::bool_switch(&options.showStatus), "at the end, show what 'millrace status' would, with the metrics");
+  add("status", po::bool_switch(&options.showStatus),
+      "at the end, show what 'millrace status' would, with the metrics");
   add("crash-test", po::bool_switch(&options.crashTest),
       "check locally that restores from checkpoints change no result");
   add("crash-test-allow", po::value(&options.crashTestAllowed)->value_name("UNIT"),

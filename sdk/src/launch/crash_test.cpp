@@ -10,6 +10,7 @@
 #include "launch/local_run.h"
 #include "launch/runners.h"
 #include "runtime/task_printing.h"
+#include "topology/guarantee.h"
 #include "topology/settings.h"
 
 namespace millrace {
@@ -59,6 +60,11 @@ class CrashTest {
       : builder_(builder), options_(options), layout_(plan) {}
 
   int run() {
+    for (const pb::UnitPlan& unit : layout_.plan().units()) {
+      if (!unit.is_input() || unit.is_bounded()) continue;
+      console_.tell(fmt::format(
+          "input '{}' does not declare state.bounded(); the crash test ends only if that input does", unit.name()));
+    }
     const Outcome clean = runOnce({});
     if (const auto unit = firstDifference(clean, runOnce({}))) return blameNondeterminism(*unit);
     std::vector<std::uint64_t> quotas;
@@ -70,6 +76,13 @@ class CrashTest {
     const Outcome crashed = runOnce(quotas);
     const std::optional<UnitId> culprit = firstDifference(clean, crashed);
     if (!culprit) {
+      if (const std::string silent = silentSinks(clean); !silent.empty()) {
+        fail(
+            "crash test inconclusive: the other units pass, but {} gave nothing to compare. The test sees what a unit "
+            "emits, prints to "
+            "std::cout from execute or end, or writes through the file output",
+            silent);
+      }
       console_.tell(fmt::format("crash test passed: after {}, every unit gave what it gives in a clean run",
                                 counted(crashed.restores, "forced restore")));
       return exit_status::kSuccess;
@@ -92,6 +105,21 @@ class CrashTest {
     return differing == first.effects.end() ? std::nullopt : std::optional<UnitId>(differing - first.effects.begin());
   }
 
+  bool isSink(UnitId unit) const {
+    return std::ranges::all_of(layout_.edgesFrom(unit), [&](EdgeId edge) {
+      return layout_.streamOf(layout_.edge(edge)).name() == kDeadLetters;
+    });
+  }
+
+  std::string silentSinks(const Outcome& clean) const {
+    std::vector<std::string> names;
+    for (UnitId unit = 0; unit < layout_.unitCount(); ++unit) {
+      if (isSink(unit) && clean.counters[unit].executed() > 0 && clean.effects[unit].count == 0)
+        names.push_back(fmt::format("'{}'", layout_.unit(unit).name()));
+    }
+    return join(names);
+  }
+
   int blameNondeterminism(UnitId unit) {
     console_.tell(fmt::format(
         "crash test inconclusive: unit '{}' is nondeterministic. Two clean runs gave it the same tuples and got "
@@ -107,7 +135,7 @@ class CrashTest {
     Config options = configOf({}, unit);
     if (transactional != nullptr && transactional->redirect(options, directory))
       return storeConfig(options, *unit.mutable_config());
-    const bool hasSideEffects = transactional != nullptr || layout_.edgesFrom(id).empty();
+    const bool hasSideEffects = transactional != nullptr || isSink(id);
     if (!hasSideEffects || definition.crashTestAllowed ||
         std::ranges::count(options_.crashTestAllowed, unit.name()) > 0)
       return;
@@ -159,7 +187,8 @@ class CrashTest {
 
 int runCrashTest(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options) {
   if (plan.guarantee() != pb::EXACTLY_ONCE)
-    fail("crash test failed: the topology is not exactly-once, because {}", plan.guarantee_limit());
+    fail("the crash test needs exactly-once, and the topology has '{}': {}", nameOf(plan.guarantee()),
+         plan.guarantee_limit());
   return CrashTest(builder, plan, options).run();
 }
 

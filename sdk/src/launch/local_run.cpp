@@ -26,6 +26,11 @@ using worker_contract::kCrashFile;
 
 }  // namespace
 
+std::string crashedTopology() {
+  const std::string crashedIn = environmentValue(kCrashedIn);
+  return crashedIn.substr(0, crashedIn.find(':'));
+}
+
 LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console,
                    std::optional<Rigging> rigging)
     : layout_(std::make_shared<Layout>(plan)),
@@ -51,7 +56,7 @@ RunStart LocalRun::openState() {
   const pb::Plan& plan = layout_->plan();
   if (!storesState(plan)) return freshStart(runId_);
   const std::string crashedIn = environmentValue(kCrashedIn);
-  const bool hasCrashed = crashedIn.starts_with(plan.name() + ':');
+  const bool hasCrashed = !crashedIn.empty();
   if (plan.state_dir().empty() && hasCrashed) scratch_.emplace(crashedIn.substr(plan.name().size() + 1));
   if (plan.state_dir().empty() && !hasCrashed) scratch_.emplace();
   directory_.emplace(scratch_ ? scratch_->path() : fs::path(plan.state_dir()), !scratch_);

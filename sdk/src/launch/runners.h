@@ -14,6 +14,11 @@ int runRemotely(const TopologyBuilder& builder, const pb::Plan& plan, const RunO
 
 int runCrashTest(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options);
 
+/// Whether a slave started this process.
+bool isSlavesWorker();
+/// The topology in which this process crashed before it executed its program anew, or an empty string.
+std::string crashedTopology();
+
 [[noreturn]] void runAsWorker(const TopologyBuilder& builder);
 
 }  // namespace millrace

@@ -11,13 +11,16 @@ namespace millrace {
 namespace {
 
 int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
-  if (isWorker()) runAsWorker(builder);
+  if (isSlavesWorker()) runAsWorker(builder);
+  // What `main` submitted before the topology that crashed has already run.
+  const std::string crashed = crashedTopology();
+  if (!crashed.empty() && crashed != options.overrides.name.value_or(builder.name())) return exit_status::kSuccess;
   int statusOnError = exit_status::kUsage;
   try {
     const pb::Plan plan = makePlan(builder, options.overrides);
     refuseTopology(plan.name(), findOverlaps(plan));
     statusOnError = exit_status::kFailure;
-    logging::tell(explainGuarantee(plan));
+    if (crashed.empty()) logging::tell(explainGuarantee(plan));
     if (options.crashTest) return runCrashTest(builder, plan, options);
     const bool isLocal = options.mode.value_or(builder.mode()) == Mode::Local;
     return isLocal ? runLocally(builder, plan, options) : runRemotely(builder, plan, options);
@@ -28,6 +31,8 @@ int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
 }
 
 }  // namespace
+
+bool isWorker() { return isSlavesWorker() || !crashedTopology().empty(); }
 
 int TopologySubmitter::submit(const TopologyBuilder& builder, int argc, const char* const* argv) {
   const CommandLine commandLine;

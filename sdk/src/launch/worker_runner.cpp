@@ -1,4 +1,3 @@
-#include <millrace/topology_submitter.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
@@ -54,7 +53,8 @@ std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
   return std::make_unique<DirectoryPieceStore>(StateDirectory::piecesIn(directory), true);
 }
 
-EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store, PublicCache& cache) {
+EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store,
+                        PublicCache& cache) {
   const pb::Launch& launch = setup.launch();
   EngineSetup engine;
   engine.builder = &builder;
@@ -140,7 +140,7 @@ pb::WorkerSetup awaitSetup(MessagePipe& slave) {
 
 }  // namespace
 
-bool isWorker() { return kIsWorker; }
+bool isSlavesWorker() { return kIsWorker; }
 
 void runAsWorker(const TopologyBuilder& builder) {
   // Closed only by the end of the process, which the slave watches for.

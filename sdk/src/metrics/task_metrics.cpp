@@ -40,6 +40,7 @@ TaskMetrics::TaskMetrics(pb::UnitCounters restored) : restored_(std::move(restor
   executed.add(restored_.executed());
   acked.add(restored_.acked());
   failed.add(restored_.failed());
+  diverted.add(restored_.diverted());
   timedOut.add(restored_.timed_out());
   for (const pb::Metric& metric : restored_.own()) own<Counter>(metric.name()).add(metric.count());
 }
@@ -49,8 +50,10 @@ T& TaskMetrics::own(std::string_view name) {
   // Only this thread changes the map, so it can read without the lock.
   auto entry = own_.find(name);
   if (entry == own_.end()) {
-    if (!isPrintableName(name)) fail("the metric name '{}' must have 1 to {} bytes and no control characters", name, limits::kNameBytes);
-    if (own_.size() == limits::kMetricsPerTask) fail("a task may have {} metrics, and '{}' is one more", own_.size(), name);
+    if (!isPrintableName(name))
+      fail("the metric name '{}' must have 1 to {} bytes and no control characters", name, limits::kNameBytes);
+    if (own_.size() == limits::kMetricsPerTask)
+      fail("a task may have {} metrics, and '{}' is one more", own_.size(), name);
     const std::lock_guard lock(mutex_);
     entry = own_.emplace(name, std::make_unique<T>()).first;
   }
@@ -69,6 +72,7 @@ pb::UnitCounters TaskMetrics::collect(std::uint64_t emitted, bool countsOnly) co
   counters.set_executed(executed.get());
   counters.set_acked(acked.get());
   counters.set_failed(failed.get());
+  counters.set_diverted(diverted.get());
   counters.set_timed_out(timedOut.get());
   if (!countsOnly) {
     counters.set_pending(static_cast<std::uint64_t>(pending.get()));

@@ -30,6 +30,7 @@ class TaskMetrics {
   Counter acked;
   Counter failed;
   Counter timedOut;
+  Counter diverted;
   Gauge pending;
   Histogram latency;
 

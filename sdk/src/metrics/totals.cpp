@@ -9,7 +9,9 @@ namespace millrace {
 namespace {
 
 void addBuckets(pb::Metric& total, const pb::Metric& part) {
-  const auto endOf = [](const pb::Metric& metric) { return metric.first_bucket() + static_cast<std::uint32_t>(metric.buckets_size()); };
+  const auto endOf = [](const pb::Metric& metric) {
+    return metric.first_bucket() + static_cast<std::uint32_t>(metric.buckets_size());
+  };
   const std::uint32_t first = std::min(total.first_bucket(), part.first_bucket());
   std::vector<std::uint64_t> sums(std::max(endOf(total), endOf(part)) - first);
   for (const pb::Metric* metric : {static_cast<const pb::Metric*>(&total), &part}) {
@@ -21,7 +23,8 @@ void addBuckets(pb::Metric& total, const pb::Metric& part) {
 }
 
 void addMetric(pb::Metric& total, const pb::Metric& part) {
-  if (total.count() == 0) total = part;
+  if (total.count() == 0)
+    total = part;
   else if (part.count() > 0) {
     total.set_count(total.count() + part.count());
     total.set_sum(total.sum() + part.sum());
@@ -39,12 +42,15 @@ void addCounters(pb::UnitCounters& total, const pb::UnitCounters& part) {
   total.set_acked(total.acked() + part.acked());
   total.set_failed(total.failed() + part.failed());
   total.set_timed_out(total.timed_out() + part.timed_out());
+  total.set_diverted(total.diverted() + part.diverted());
   total.set_pending(total.pending() + part.pending());
   total.set_busy_micros(total.busy_micros() + part.busy_micros());
   total.set_blocked_micros(total.blocked_micros() + part.blocked_micros());
   total.set_total_micros(total.total_micros() + part.total_micros());
   addMetric(*total.mutable_latency(), part.latency());
-  const auto key = [](const pb::Metric& metric) { return std::pair<std::string_view, int>(metric.name(), metric.kind()); };
+  const auto key = [](const pb::Metric& metric) {
+    return std::pair<std::string_view, int>(metric.name(), metric.kind());
+  };
   auto& own = *total.mutable_own();
   for (const pb::Metric& metric : part.own()) {
     const auto at = static_cast<int>(std::ranges::lower_bound(own, key(metric), {}, key) - own.begin());

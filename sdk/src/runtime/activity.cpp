@@ -30,6 +30,7 @@ pb::Failure Activity::describeFault(std::string_view verb, std::string_view caus
   if (!stack.empty()) text += fmt::format("\n  stack:{}", stack);
   pb::Failure failure = makeFailure(started ? pb::Failure::FAULT : pb::Failure::SETUP, std::move(text));
   failure.set_unit(unit);
+  failure.set_after_successes(hasSucceeded);
   if (tuple != nullptr) failure.set_tuple_digest(digestOf(*tuple));
   return failure;
 }

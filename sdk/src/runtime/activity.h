@@ -29,6 +29,8 @@ struct Activity {
   std::string task;
   const char* callback = "";
   bool started = false;
+  /// Some `execute` has returned.
+  bool hasSucceeded = false;
   /// Within `execute`.
   const Tuple* tuple = nullptr;
   /// What the task has printed since its last line feed.

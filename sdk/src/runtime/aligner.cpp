@@ -18,12 +18,13 @@ std::size_t Aligner::channelOf(TaskId sender) const {
 
 std::optional<Batch> Aligner::admit(Batch batch) {
   const std::size_t channel = channelOf(batch.sender);
-  if (pastBarrier_[channel]) {
+  // An end is always held, so that no task has ended in a checkpoint in which its sender has not.
+  if (pastBarrier_[channel] && (holds_ || batch.kind != Batch::Kind::Tuples)) {
     held_.push_back(std::move(batch));
     return std::nullopt;
   }
   if (batch.kind != Batch::Kind::Barrier) return batch;
-  pastBarrier_[channel] = holds_;
+  pastBarrier_[channel] = true;
   if (++barriers_ < senders_.size()) return std::nullopt;
   barriers_ = 0;
   pastBarrier_.assign(senders_.size(), false);

@@ -13,7 +13,7 @@ namespace millrace {
 /// exactly what was sent before it. Held batches earn no credit, which bounds them.
 class Aligner {
  public:
-  /// `senders` is sorted. Without `holds` it only counts barriers: where nothing is replayed after a restart, a
+  /// `senders` is sorted. Without `holds` it lets tuples pass: where nothing is replayed after a restart, a
   /// checkpoint may see more, and one slow input need not stall the others.
   Aligner(std::vector<TaskId> senders, bool holds);
 

@@ -4,7 +4,8 @@
 
 namespace millrace {
 
-void BatchReader::addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys, const detail::Delivery* delivery) {
+void BatchReader::addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys,
+                          const detail::Delivery* delivery) {
   edges_.push_back(std::make_unique<Edge>(std::move(stream), std::move(keys), delivery));
 }
 

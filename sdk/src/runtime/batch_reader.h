@@ -18,7 +18,8 @@ namespace millrace {
 class BatchReader {
  public:
   /// In the order in which records number the edges.
-  void addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys, const detail::Delivery* delivery = nullptr);
+  void addEdge(std::shared_ptr<const StreamInfo> stream, std::vector<std::uint32_t> keys,
+               const detail::Delivery* delivery = nullptr);
   /// After the edges. From then on records must carry their key's hash.
   void addTable(detail::KeyedTable& table);
 
@@ -26,7 +27,8 @@ class BatchReader {
   /// `records` must have `kBatchHeadroom` before it.
   template <class Execute>
   std::string_view read(std::string_view records, Execute execute) {
-    const char* const rest = tables_.empty() ? readRecords<false>(records, execute) : readRecords<true>(records, execute);
+    const char* const rest =
+        tables_.empty() ? readRecords<false>(records, execute) : readRecords<true>(records, execute);
     key_ = {};
     return {rest, records.data() + records.size()};
   }
@@ -36,7 +38,10 @@ class BatchReader {
 
   struct Edge {
     Edge(std::shared_ptr<const StreamInfo> info, std::vector<std::uint32_t> keyFields, const detail::Delivery* delivery)
-        : stream(std::move(info)), keys(std::move(keyFields)), values(stream->fields.size()), tuple(*stream, values, delivery) {}
+        : stream(std::move(info)),
+          keys(std::move(keyFields)),
+          values(stream->fields.size()),
+          tuple(*stream, values, delivery) {}
 
     std::shared_ptr<const StreamInfo> stream;
     std::vector<std::uint32_t> keys;
@@ -102,7 +107,8 @@ class BatchReader {
 
   [[gnu::always_inline]] static std::string_view readAnchors(const Record& record, const char* from) {
     detail::ValueView anchors;
-    if (record.edge < detail::kTracked || detail::unpack(from, record.end, anchors) != record.end || anchors.isScalar()) detail::throwDamagedValues();
+    if (record.edge < detail::kTracked || detail::unpack(from, record.end, anchors) != record.end || anchors.isScalar())
+      detail::throwDamagedValues();
     return anchors.bytes();
   }
 

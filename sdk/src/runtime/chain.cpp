@@ -32,7 +32,8 @@ Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::ve
     if (layout.unit(layout.unitOf(id)).is_input()) {
       tasks_.emplace_back(input_ = new InputTask(commons_, id));
     } else {
-      tasks_.emplace_back(outputs_.emplace_back(new OutputTask(commons_, id, tasks_.empty() ? aligner_.senders().size() : 1)));
+      tasks_.emplace_back(
+          outputs_.emplace_back(new OutputTask(commons_, id, tasks_.empty() ? aligner_.senders().size() : 1)));
     }
   }
   for (const auto& task : tasks_) task->wire(tasks_);
@@ -50,7 +51,8 @@ void Chain::launch() {
       for (runUntilIdle(); phase_ != Phase::Over; runUntilIdle()) wait();
     });
   } catch (const std::system_error& error) {
-    commons_.environment.fail(makeFailure(pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", name, error.what())));
+    commons_.environment.fail(
+        makeFailure(pb::Failure::LOSS, fmt::format("cannot start a thread for task {}: {}", name, error.what())));
     advance([](Progress& progress) { progress.isOver = true; });
   }
 }
@@ -84,7 +86,8 @@ bool Chain::runUntilIdle() {
     commons_.flush();
   } catch (const std::exception& error) {
     commons_.environment.fail(makeFailure(
-        pb::Failure::LOSS, fmt::format("the engine failed in task {}: {}", tasks_.front()->context().taskName(), error.what())));
+        pb::Failure::LOSS,
+        fmt::format("the engine failed in task {}: {}", tasks_.front()->context().taskName(), error.what())));
     close();
   }
   return tookAny;
@@ -133,7 +136,8 @@ std::optional<Time> Chain::nextDeadline() const {
 void Chain::wait() {
   if (phase_ == Phase::AwaitingStart) return commons_.inbox.waitForStart();
   // Orders do not end this wait, so it is short.
-  if (commons_.outbox.isOverdrawn()) return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
+  if (commons_.outbox.isOverdrawn())
+    return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
   const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && !input_->isReady();
   commons_.time.enter(isHeldBack ? TimeSplit::kBlocked : TimeSplit::kIdle);
   commons_.inbox.wait(nextDeadline());
@@ -222,7 +226,8 @@ bool Chain::mayProduce() const {
 bool Chain::produce() {
   if (!mayProduce()) {
     // Exactly once, a message is in the checkpoint or after it, so whether it fails must be known by then.
-    const bool mustWait = commons_.environment.layout().plan().guarantee() == pb::EXACTLY_ONCE && !input_->hasEnded() && input_->hasUnansweredMessages();
+    const bool mustWait = commons_.environment.layout().plan().guarantee() == pb::EXACTLY_ONCE && !input_->hasEnded() &&
+                          input_->hasUnansweredMessages();
     if (!isCheckpointPending() || mustWait) return false;
     checkpoint(orders_.trigger);
     return true;
@@ -266,7 +271,8 @@ bool Chain::consume() {
   inHand_->rest = head.executeBatch(batch.sender, inHand_->rest);
   inHand_->busy += Clock::now() - began;
   if (!inHand_->rest.empty()) return true;
-  const auto limit = ledger_.consume(aligner_.channelOf(batch.sender), batch.records.size(), inHand_->busy, batch.starved);
+  const auto limit =
+      ledger_.consume(aligner_.channelOf(batch.sender), batch.records.size(), inHand_->busy, batch.starved);
   if (limit) commons_.environment.exchange.grant(batch.sender, head.id(), *limit);
   inHand_.reset();
   return true;
@@ -296,14 +302,16 @@ void Chain::checkpoint(std::uint64_t id) {
   share.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
   share.set_at_rest(input_ == nullptr || input_->hasEnded() || orders_.hold);
   share.set_pause_micros(static_cast<std::uint64_t>((Clock::now() - began) / 1us));
-  if (!commons_.environment.isCancelled()) commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
+  if (!commons_.environment.isCancelled())
+    commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
 }
 
 void Chain::renewQuota() {
   const Environment& environment = commons_.environment;
   const auto& quotas = environment.setup.crashTestQuotas;
   const std::uint64_t quota = quotas && input_ != nullptr ? quotas->at(environment.layout().unitOf(input_->id())) : 0;
-  if (quota > 0) quotaEnd_ = input_->emitted() + quota;
+  // Uneven steps, so that the checkpoints cannot all fall where a unit's own cycle begins.
+  if (quota > 0) quotaEnd_ = input_->emitted() + 1 + quota / 2 + detail::hashWord(lastCheckpoint_) % quota;
 }
 
 std::optional<std::string> Chain::stalledTask(Time now) {
@@ -311,7 +319,8 @@ std::optional<std::string> Chain::stalledTask(Time now) {
   std::uint64_t callbacks = 0;
   for (const auto& task : tasks_) callbacks += task->callbacks();
   const Activity* activity = commons_.current.load(std::memory_order_relaxed);
-  if (std::exchange(callbacksSeen_, callbacks) != callbacks || activity == nullptr || time().state() == TimeSplit::kBlocked) {
+  if (std::exchange(callbacksSeen_, callbacks) != callbacks || activity == nullptr ||
+      time().state() == TimeSplit::kBlocked) {
     lastMovement_ = now;
   }
   if (activity == nullptr || now - lastMovement_ < kLongCallback) return std::nullopt;

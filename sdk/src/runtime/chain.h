@@ -14,8 +14,8 @@
 
 namespace millrace {
 
-/// The tasks that share a thread: a head, which is an input or has an inbox, and those fused behind it. All that they do
-/// is a series of steps, which a thread of the chain's own takes, or else a test's.
+/// The tasks that share a thread: a head, which is an input or has an inbox, and those fused behind it. All that they
+/// do is a series of steps, which a thread of the chain's own takes, or else a test's.
 class Chain {
  public:
   struct Progress {

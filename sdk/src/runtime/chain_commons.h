@@ -14,7 +14,10 @@ namespace millrace {
 /// What the tasks of one chain share.
 struct ChainCommons final : Outbox::Listener {
   explicit ChainCommons(Environment& shared)
-      : environment(shared), outbox(shared.exchange, shared.flusher, shared.muted, *this), acks(shared.exchange), trail(shared.trail) {}
+      : environment(shared),
+        outbox(shared.exchange, shared.flusher, shared.muted, *this),
+        acks(shared.exchange),
+        trail(shared.trail) {}
 
   /// Whether a loop over callbacks should return to the chain, which has something else to do.
   bool shouldYield() const { return mustYield || inbox.needsAttention() || (yieldAt && isPast(*yieldAt)); }

@@ -30,8 +30,13 @@ void Logger::warn(std::string_view message) const { logging::writeForTask(loggin
 void Logger::error(std::string_view message) const { logging::writeForTask(logging::Level::Error, task_, message); }
 
 Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, bool isDebug)
-    : chain_(chain), layout_(chain.environment.layout()), id_(id), name_(layout_.taskName(id)), metrics_(metrics),
-      logger_(name_, isDebug), output_(std::cout.rdbuf()) {}
+    : chain_(chain),
+      layout_(chain.environment.layout()),
+      id_(id),
+      name_(layout_.taskName(id)),
+      metrics_(metrics),
+      logger_(name_, isDebug),
+      output_(std::cout.rdbuf()) {}
 
 std::vector<std::string> Context::unitNames() const {
   std::vector<std::string> names(layout_.unitCount());
@@ -48,7 +53,8 @@ std::vector<int> Context::taskIdsOf(std::string_view unit) const {
 }
 
 const std::string& Context::unitOfTask(int taskId) const {
-  if (taskId < 1 || static_cast<TaskId>(taskId) > layout_.taskCount()) fail("there is no task {}; ids go from 1 to {}", taskId, layout_.taskCount());
+  if (taskId < 1 || static_cast<TaskId>(taskId) > layout_.taskCount())
+    fail("there is no task {}; ids go from 1 to {}", taskId, layout_.taskCount());
   return layout_.unit(layout_.unitOf(static_cast<TaskId>(taskId) - 1)).name();
 }
 
@@ -57,8 +63,12 @@ std::vector<EdgeInfo> Context::describe(const std::vector<EdgeId>& edges) const 
   for (const EdgeId id : edges) {
     const pb::EdgePlan& edge = layout_.edge(id);
     const pb::StreamPlan& stream = layout_.streamOf(edge);
-    infos.push_back({layout_.unit(edge.from_unit()).name(), stream.name(), layout_.unit(edge.to_unit()).name(),
-                     static_cast<Grouping>(edge.grouping()), {stream.fields().begin(), stream.fields().end()}, {}});
+    infos.push_back({layout_.unit(edge.from_unit()).name(),
+                     stream.name(),
+                     layout_.unit(edge.to_unit()).name(),
+                     static_cast<Grouping>(edge.grouping()),
+                     {stream.fields().begin(), stream.fields().end()},
+                     {}});
     for (const std::uint32_t key : edge.keys()) infos.back().keys.push_back(infos.back().fields[key]);
   }
   return infos;
@@ -71,11 +81,14 @@ std::string Context::resourcePath(std::string_view name) const {
 }
 
 Timestamp Context::now() const {
-  const auto sinceEpoch = setup().manual != nullptr ? setup().manual->now.time_since_epoch() : std::chrono::system_clock::now().time_since_epoch();
+  const auto sinceEpoch = setup().manual != nullptr ? setup().manual->now.time_since_epoch()
+                                                    : std::chrono::system_clock::now().time_since_epoch();
   return Timestamp(std::chrono::floor<Timestamp::duration>(sinceEpoch));
 }
 
-Time Context::after(Duration duration) const { return chain_.environment.now() + std::clamp<Duration>(duration, 0s, kLongestWait); }
+Time Context::after(Duration duration) const {
+  return chain_.environment.now() + std::clamp<Duration>(duration, 0s, kLongestWait);
+}
 
 bool Context::sleepFor(std::chrono::nanoseconds duration) {
   chain_.flush();
@@ -103,9 +116,12 @@ std::optional<std::string> Context::getPublicCache(std::string_view key) {
   return result.has_value() ? std::optional(std::move(*result.mutable_value())) : std::nullopt;
 }
 
-void Context::setPublicCache(std::string_view key, std::optional<std::string_view> value) { setup().cache->apply(cacheWrite(key, value)); }
+void Context::setPublicCache(std::string_view key, std::optional<std::string_view> value) {
+  setup().cache->apply(cacheWrite(key, value));
+}
 
-bool Context::compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected, std::optional<std::string_view> value) {
+bool Context::compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected,
+                                       std::optional<std::string_view> value) {
   pb::CacheRequest request = cacheWrite(key, value);
   request.set_compare(true);
   if (expected) request.set_expected(std::string(*expected));

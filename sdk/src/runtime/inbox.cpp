@@ -67,8 +67,9 @@ void Inbox::wait(std::optional<Time> deadline) {
 
 bool Inbox::sleepUntil(Time deadline, bool isInput) {
   std::unique_lock lock(mutex_);
-  return !changed_.wait_until(lock, deadline,
-                              [&] { return orders_.cancel || orders_.conclude || (isInput && (orders_.drain || orders_.hold || orders_.pause)); });
+  return !changed_.wait_until(lock, deadline, [&] {
+    return orders_.cancel || orders_.conclude || (isInput && (orders_.drain || orders_.hold || orders_.pause));
+  });
 }
 
 }  // namespace millrace

@@ -78,10 +78,7 @@ void InputTask::ack(const MessageId& id) {
 void InputTask::fail(const MessageId& id) {
   metrics_.failed.add();
   if (context_.logger().isDebug()) context_.logger().debug(fmt::format("gets fail({})", id.toString()));
-  const char* const closedWhen = channel_.closedWhen();
-  channel_.open();
-  call("fail", [&] { input_->fail(id); });
-  if (closedWhen != nullptr) channel_.close(closedWhen);
+  channel_.reopenFor([&] { call("fail", [&] { input_->fail(id); }); });
 }
 
 bool InputTask::answerMessages(std::string_view acks) {

@@ -30,7 +30,9 @@ class InputTask final : public Task {
   void onCommitted(std::uint64_t checkpoint);
   bool hasUnansweredMessages() const { return pending_.size() > 0; }
   /// Whether it can go on only after a checkpoint that has not been taken yet.
-  bool needsCheckpoint() const { return deferred_.needsCheckpoint() && !isReady() && (!hasUnansweredMessages() || hasTooManyDeferred()); }
+  bool needsCheckpoint() const {
+    return deferred_.needsCheckpoint() && !isReady() && (!hasUnansweredMessages() || hasTooManyDeferred());
+  }
 
   /// Ends an input that did not end by itself. Returns false if it already had.
   bool cutShort();

@@ -8,7 +8,10 @@
 namespace millrace {
 
 OutEdge::OutEdge(ChainCommons& chain, EdgeId id, TaskId sender)
-    : environment_(chain.environment), plan_(environment_.layout().edge(id)), sender_(sender), grouping_(plan_.grouping()) {
+    : environment_(chain.environment),
+      plan_(environment_.layout().edge(id)),
+      sender_(sender),
+      grouping_(plan_.grouping()) {
   const Layout& layout = environment_.layout();
   const Layout::Receivers receivers = layout.receivers(id, sender, environment_.setup.workerOfTask);
   for (const TaskId receiver : receivers.ofMarkersOnly) chain.outbox.writer(sender, receiver);
@@ -24,7 +27,8 @@ OutEdge::OutEdge(ChainCommons& chain, EdgeId id, TaskId sender)
   route_.firstTask = publicId(receivers.ofTuples.front());
   route_.edgeAtReceiver = static_cast<std::uint8_t>(std::ranges::find(incoming, id) - incoming.begin());
   route_.byKey = grouping_ == pb::FIELDS && hasChoice;
-  route_.leans = (grouping_ == pb::SHUFFLE || grouping_ == pb::LOCAL_OR_SHUFFLE || grouping_ == pb::NO_GROUPING) && hasChoice;
+  route_.leans =
+      (grouping_ == pb::SHUFFLE || grouping_ == pb::LOCAL_OR_SHUFFLE || grouping_ == pb::NO_GROUPING) && hasChoice;
   route_.carriesHash = layout.unit(plan_.to_unit()).has_keyed_state();
   if (grouping_ == pb::PARTIAL_KEY) sent_.resize(targets_.size());
   if (route_.byKey || route_.carriesHash || !sent_.empty()) keys_.assign(plan_.keys().begin(), plan_.keys().end());
@@ -35,7 +39,9 @@ void OutEdge::prepareCustomGrouping() {
   if (!isCustom()) return;
   const Layout& layout = environment_.layout();
   for (const auto& subscription : environment_.setup.builder->unit(layout.unit(plan_.to_unit()).name()).subscriptions) {
-    if (subscription.unit != layout.unit(plan_.from_unit()).name() || subscription.stream != layout.streamOf(plan_).name()) continue;
+    if (subscription.unit != layout.unit(plan_.from_unit()).name() ||
+        subscription.stream != layout.streamOf(plan_).name())
+      continue;
     custom_ = subscription.makeCustom();
     custom_->prepare(publicId(sender_), targetIds_);
   }
@@ -89,7 +95,8 @@ void OutEdge::send(std::span<const detail::ValueView> values, std::size_t size, 
   }
 }
 
-void OutEdge::write(std::uint32_t target, std::span<const detail::ValueView> values, std::size_t size, std::uint32_t hash, Tracker* tracker) {
+void OutEdge::write(std::uint32_t target, std::span<const detail::ValueView> values, std::size_t size,
+                    std::uint32_t hash, Tracker* tracker) {
   if (tracker != nullptr) {
     const std::string_view anchors = tracker->mint();
     withAnchors_.clear();

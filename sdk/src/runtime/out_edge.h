@@ -38,7 +38,8 @@ class OutEdge {
 
  private:
   std::uint32_t lessLoadedOfTwo(std::uint32_t hash);
-  void write(std::uint32_t target, std::span<const detail::ValueView> values, std::size_t size, std::uint32_t hash, Tracker* tracker);
+  void write(std::uint32_t target, std::span<const detail::ValueView> values, std::size_t size, std::uint32_t hash,
+             Tracker* tracker);
 
   const Environment& environment_;
   const pb::EdgePlan& plan_;

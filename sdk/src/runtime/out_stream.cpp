@@ -31,7 +31,10 @@ std::shared_ptr<const StreamInfo> describeStream(const pb::UnitPlan& unit, const
 }
 
 OutStream::OutStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream, TaskId task, Tracker& tracker)
-    : info_(describeStream(unit, stream)), isDirect_(stream.is_direct()), origin_{publicId(task), 0, nullptr}, tracker_(tracker) {}
+    : info_(describeStream(unit, stream)),
+      isDirect_(stream.is_direct()),
+      origin_{publicId(task), 0, nullptr},
+      tracker_(tracker) {}
 
 void OutStream::makeRepeatable() {
   observe([this](const Tuple& tuple) {
@@ -56,15 +59,16 @@ void OutStream::refuse(const std::string& problem) const {
 std::size_t OutStream::check(std::span<const detail::ValueView> values) const {
   if (closedWhen_ != nullptr) refuse(closedWhen_);
   if (values.size() != info_->fields.size()) {
-    refuse(fmt::format("a tuple of {}: it declares {} ({})", counted(values.size(), "value"), counted(info_->fields.size(), "field"),
-                       join(info_->fields)));
+    refuse(fmt::format("a tuple of {}: it declares {} ({})", counted(values.size(), "value"),
+                       counted(info_->fields.size(), "field"), join(info_->fields)));
   }
   std::size_t size = 0;
   for (const detail::ValueView& value : values) size += detail::packedSize(value);
   if (size <= limits::kTupleBytes) return size;
   std::size_t payload = 0;
   for (const detail::ValueView& value : values) payload += value.isScalar() ? sizeof value.word : value.word;
-  if (payload > limits::kTupleBytes) refuse(fmt::format("a tuple of {} bytes: the limit is {} MiB", payload, limits::kTupleBytes >> 20));
+  if (payload > limits::kTupleBytes)
+    refuse(fmt::format("a tuple of {} bytes: the limit is {} MiB", payload, limits::kTupleBytes >> 20));
   return size;
 }
 
@@ -73,7 +77,9 @@ void OutStream::chooseTask(const detail::Envelope* envelope) {
   if (!isDirect_) refuse("with emitDirect: declare it with declareDirectStream");
   bool isRead = false;
   for (OutEdge& edge : edges_) isRead |= edge.chooseTask(*envelope->task);
-  if (!isRead) refuse(fmt::format("for task {}, which does not read it; context().consumers() and taskIdsOf say which do", *envelope->task));
+  if (!isRead)
+    refuse(fmt::format("for task {}, which does not read it; context().consumers() and taskIdsOf say which do",
+                       *envelope->task));
 }
 
 void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) {
@@ -83,11 +89,13 @@ void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envel
   for (OutEdge& edge : edges_) {
     if (edge.isCustom()) edge.askCustomGrouping(Tuple(*info_, values, &origin_));
   }
-  Tracker* const tracker = (envelope != nullptr || tracker_.isAnchoring()) && tracker_.beginEmit(envelope) ? &tracker_ : nullptr;
+  Tracker* const tracker =
+      (envelope != nullptr || tracker_.isAnchoring()) && tracker_.beginEmit(envelope) ? &tracker_ : nullptr;
   emitted_.add();
   for (const Observer& observer : observers_) observer(Tuple(*info_, values, &origin_));
   for (OutEdge& edge : edges_) edge.send(values, size, tracker);
-  for (OutputTask* consumer : fused_) consumer->executeFused(*info_, values, origin_.sender, tracker != nullptr ? tracker->mint() : "");
+  for (OutputTask* consumer : fused_)
+    consumer->executeFused(*info_, values, origin_.sender, tracker != nullptr ? tracker->mint() : "");
   if (tracker != nullptr) tracker->endEmit();
 }
 

@@ -34,7 +34,8 @@ class OutStream final : public Stream {
   /// `closedWhen` completes "cannot emit ...", and is null while the stream is open.
   void update(const char* closedWhen) {
     closedWhen_ = closedWhen;
-    (isDirect_ ? inlineDirectFields_ : inlineFields_) = closedWhen == nullptr && !tracker_.isAnchoring() ? fieldsIfInline_ : 0;
+    (isDirect_ ? inlineDirectFields_ : inlineFields_) =
+        closedWhen == nullptr && !tracker_.isAnchoring() ? fieldsIfInline_ : 0;
   }
 
   const std::string& name() const { return info_->stream; }

@@ -155,7 +155,8 @@ std::size_t Outbox::lean(Targets targets, std::size_t wanted) {
     writerOf(targets[target]).starved_.store(true, std::memory_order_relaxed);
   }
   const bool isOverdrawable = credit_ == Credit::Overdrawable;
-  return waitForCredit(targets, isOverdrawable ? std::optional(Clock::now() + kPatienceWithLaggard) : std::nullopt).value_or(wanted);
+  return waitForCredit(targets, isOverdrawable ? std::optional(Clock::now() + kPatienceWithLaggard) : std::nullopt)
+      .value_or(wanted);
 }
 
 void Outbox::obtainCredit(BatchWriter& writer) {

@@ -8,12 +8,12 @@ namespace millrace {
 
 OutputTask::OutputTask(ChainCommons& chain, TaskId id, std::size_t senders) : Task(chain, id), openSenders_(senders) {
   for (const pb::Poison& poison : environment_.setup.briefing.poison()) {
-    if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison.error());
+    if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison);
   }
   for (const EdgeId edgeId : layout_.edgesInto(layout_.unitOf(id))) {
     const pb::EdgePlan& edge = layout_.edge(edgeId);
-    reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)), {edge.keys().begin(), edge.keys().end()},
-                    &tracker_.delivery());
+    reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)),
+                    {edge.keys().begin(), edge.keys().end()}, &tracker_.delivery());
   }
 }
 
@@ -59,17 +59,23 @@ bool OutputTask::divert(const Tuple& tuple) {
   const auto poison = poison_.empty() ? poison_.end() : poison_.find(digestOf(tuple));
   if (poison == poison_.end()) return false;
   Map fields;
-  for (std::size_t field = 0; field < tuple.size(); ++field) fields.emplace(tuple.fields()[field], tuple.getValue(field));
+  for (std::size_t field = 0; field < tuple.size(); ++field)
+    fields.emplace(tuple.fields()[field], tuple.getValue(field));
   // Failing to send it on is no further failure of the tuple.
   activity_.tuple = nullptr;
-  channel_.stream(kDeadLetters).anchoredTo(tuple).emit(plan_.name(), tuple.sourceUnit(), Value(std::move(fields)), poison->second);
+  channel_.reopenFor([&] {
+    channel_.stream(kDeadLetters)
+        .anchoredTo(tuple)
+        .emit(plan_.name(), tuple.sourceUnit(), Value(std::move(fields)), poison->second.error());
+  });
+  metrics_.diverted.add();
+  poison->second.set_passed(!poison->second.for_good());
   return true;
 }
 
 void OutputTask::executeWithCare(const Tuple& tuple, std::string_view anchors) {
   const bool isOnTrail = environment_.trail.isOn();
   const bool isOwed = !anchors.empty() || tracker_.isManual();
-  isPlain_ = poison_.empty() && !isOnTrail && !tracker_.isManual();
   if (isOwed) {
     tracker_.beginExecute(anchors);
     channel_.update();
@@ -80,6 +86,8 @@ void OutputTask::executeWithCare(const Tuple& tuple, std::string_view anchors) {
     if (isOnTrail) chain_.trail.show(&activity_);
     output_->execute(tuple);
     if (isOnTrail) chain_.trail.show(caller);
+    activity_.hasSucceeded = true;
+    isPlain_ = poison_.empty() && !isOnTrail && !tracker_.isManual();
   }
   if (!isOwed) return;
   tracker_.endExecute(isDiverted || !tracker_.isManual());
@@ -97,7 +105,8 @@ void OutputTask::prepare(std::uint64_t checkpoint) {
   if (transactional_ == nullptr) return;
   call("prepare", [&] {
     std::string handle = transactional_->prepare(checkpoint);
-    if (handle.size() > limits::kHandleBytes) fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
+    if (handle.size() > limits::kHandleBytes)
+      fail("its handle has {} bytes; the limit is {}", handle.size(), limits::kHandleBytes);
     if (!handle.empty()) prepared_.push_back({checkpoint, std::move(handle)});
   });
 }
@@ -105,6 +114,10 @@ void OutputTask::prepare(std::uint64_t checkpoint) {
 TaskCapture OutputTask::capture() {
   TaskCapture capture = Task::capture();
   for (const Prepared& prepared : prepared_) capture.snapshot.add_handles(prepared.handle);
+  std::erase_if(poison_, [&](const auto& entry) {
+    if (entry.second.passed()) capture.snapshot.add_passed_poison(entry.first);
+    return entry.second.passed();
+  });
   return capture;
 }
 

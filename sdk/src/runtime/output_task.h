@@ -21,7 +21,8 @@ class OutputTask final : public Task {
   std::string_view executeBatch(TaskId sender, std::string_view records);
 
   /// `sender` is a public id.
-  void executeFused(const StreamInfo& stream, std::span<const detail::ValueView> values, int sender, std::string_view anchors) {
+  void executeFused(const StreamInfo& stream, std::span<const detail::ValueView> values, int sender,
+                    std::string_view anchors) {
     tracker_.delivery().sender = sender;
     const Tuple tuple(stream, values, &tracker_.delivery());
     call("execute", [&] {
@@ -70,8 +71,8 @@ class OutputTask final : public Task {
   ITransactionalOutput* transactional_ = nullptr;
   BatchReader reader_;
   std::size_t openSenders_;
-  /// Errors by tuple digest.
-  std::map<std::string, std::string> poison_;
+  /// By tuple digest.
+  std::map<std::string, pb::Poison> poison_;
   /// A tuple without anchors needs nothing but `execute`.
   bool isPlain_ = false;
   Time acksFlushed_;

@@ -63,12 +63,15 @@ Task::Task(ChainCommons& chain, TaskId id)
 
 void Task::addObservers(OutStream& stream) {
   if (context_.logger().isDebug()) {
-    stream.observe([this](const Tuple& tuple) { context_.logger().debug(fmt::format("emits to '{}': {}", tuple.sourceStream(), tuple.toString())); });
+    stream.observe([this](const Tuple& tuple) {
+      context_.logger().debug(fmt::format("emits to '{}': {}", tuple.sourceStream(), tuple.toString()));
+    });
   }
   if (environment_.setup.manual != nullptr) stream.observe(environment_.setup.manual->onEmit);
   if (!environment_.setup.crashTestQuotas) return;
   stream.makeRepeatable();
-  stream.observe([this](const Tuple& tuple) { activity_.effects.add(tuple.sourceStream() + detail::packAll(tuple.views())); });
+  stream.observe(
+      [this](const Tuple& tuple) { activity_.effects.add(tuple.sourceStream() + detail::packAll(tuple.views())); });
 }
 
 void Task::wire(const std::vector<std::unique_ptr<Task>>& chainTasks) {
@@ -76,7 +79,8 @@ void Task::wire(const std::vector<std::unique_ptr<Task>>& chainTasks) {
     const pb::EdgePlan& edge = layout_.edge(edgeId);
     OutStream& stream = channel_.streams()[edge.stream()];
     if (layout_.isFused(edge.to_unit())) {
-      const auto consumer = std::ranges::find(chainTasks, layout_.taskId(edge.to_unit(), layout_.indexOf(id_)), &Task::id);
+      const auto consumer =
+          std::ranges::find(chainTasks, layout_.taskId(edge.to_unit(), layout_.indexOf(id_)), &Task::id);
       stream.addFusedEdge(*fusedConsumers_.emplace_back(&dynamic_cast<OutputTask&>(**consumer)));
     } else {
       stream.addEdge(chain_, edgeId, id_);
@@ -107,10 +111,11 @@ void Task::restore() {
   if (sendingIsOver_) chain_.needsSettling();
   try {
     const auto load = [&](const pb::Piece& piece) { return environment_.checkpointer.load(piece); };
-    if (!isClosable() && storesState(layout_.plan())) state_->restore(restored_, load, !ended_);
+    if (!isClosable() && storesState(layout_.plan())) state_->restore(restored_, load);
   } catch (const std::exception& error) {
-    environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("cannot restore task {} from checkpoint {}: {}", context_.taskName(),
-                                                                   environment_.setup.briefing.restore().id(), error.what())));
+    environment_.fail(makeFailure(pb::Failure::FATAL,
+                                  fmt::format("cannot restore task {} from checkpoint {}: {}", context_.taskName(),
+                                              environment_.setup.briefing.restore().id(), error.what())));
   }
 }
 
@@ -161,8 +166,8 @@ void Task::settle() {
     channel_.close("after end");
     ended_ = sendingIsOver_ = true;
   }
-  // Until an input has ended, it may still replay.
-  if ((plan_.is_input() ? ended_ : sendingIsOver_) && !std::exchange(endSent_, true)) {
+  // Until it has ended, an input may still replay, and an output may have dead letters.
+  if ((plan_.is_input() || hasDeadLetters(plan_) ? ended_ : sendingIsOver_) && !std::exchange(endSent_, true)) {
     chain_.outbox.sendEnd(id_);
     for (OutputTask* consumer : fusedConsumers_) consumer->onSenderEnded();
   }
@@ -180,7 +185,8 @@ TaskCapture Task::capture() {
   *snapshot.mutable_counters() = metrics_.collect(emitted(), true);
   snapshot.set_effects_count(activity_.effects.count);
   snapshot.set_effects_sum(activity_.effects.sum);
-  if (state_ && storesState(layout_.plan())) call("a checkpoint of its state", [&] { capture.states = state_->capture(!ended_); });
+  if (state_ && storesState(layout_.plan()))
+    call("a checkpoint of its state", [&] { capture.states = state_->capture(); });
   return capture;
 }
 

@@ -19,7 +19,8 @@ Stream& TaskChannel::stream(std::string_view name) {
   if (const auto found = std::ranges::find(all_, name, &OutStream::name); found != all_.end()) return **found;
   std::vector<std::string_view> declared(all_.size());
   std::ranges::transform(all_, declared.begin(), &OutStream::name);
-  millrace::fail("unit '{}' has no stream '{}'; its declareOutputFields declares {}", unit_, name, declared.empty() ? "none" : join(declared));
+  millrace::fail("unit '{}' has no stream '{}'; its declareOutputFields declares {}", unit_, name,
+                 declared.empty() ? "none" : join(declared));
 }
 
 void TaskChannel::connect(const std::type_info* /*unitClass*/, std::string_view /*unit*/, std::string_view /*stream*/) {

@@ -16,13 +16,19 @@ class TaskChannel final : public StreamChannel {
 
   std::deque<OutStream>& streams() { return streams_; }
 
-  void open() { close(nullptr); }
-  /// `when` completes "cannot emit ...".
+  /// `when` completes "cannot emit ...". Null opens the streams.
   void close(const char* when) {
     closedWhen_ = when;
     update();
   }
-  const char* closedWhen() const { return closedWhen_; }
+  /// Runs `action` with the streams open, whatever they are otherwise.
+  template <class Action>
+  void reopenFor(Action action) {
+    const char* const closedWhen = closedWhen_;
+    if (closedWhen != nullptr) close(nullptr);
+    action();
+    if (closedWhen != nullptr) close(closedWhen);
+  }
   /// After the tracker has begun or ceased to anchor.
   void update() {
     for (OutStream* stream : all_) stream->update(closedWhen_);

@@ -13,8 +13,8 @@ constexpr std::size_t kInlineBytes = 4096;
 
 }  // namespace
 
-Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, bool hasThread,
-                           Listener listener)
+Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+                           bool hasThread, Listener listener)
     : store_(store), attempt_(attempt), chains_(chains), listener_(std::move(listener)) {
   if (hasThread) background_.emplace();
   newest_.set_id(restored.id());

@@ -31,8 +31,8 @@ class Checkpointer {
   };
 
   /// `restored` is the share that the worker starts from. Without a thread, `submit` does the work.
-  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored, bool hasThread,
-               Listener listener);
+  Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
+               bool hasThread, Listener listener);
 
   /// `share` is the chain's, without its tasks.
   void submit(pb::Checkpoint share, std::vector<TaskCapture> tasks);

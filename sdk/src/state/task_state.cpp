@@ -18,10 +18,9 @@ bool TaskState::hasKeyedState() const {
   return std::ranges::any_of(states_, [](const State& state) { return state.journal.has_value(); });
 }
 
-std::vector<StateCapture> TaskState::capture(bool withKeyed) {
+std::vector<StateCapture> TaskState::capture() {
   std::vector<StateCapture> captures;
   for (State& state : states_) {
-    if (state.journal && !withKeyed) continue;
     StateCapture& capture = captures.emplace_back();
     capture.name = state.declared.name;
     auto piece = std::make_shared<detail::ByteWriter>();
@@ -38,10 +37,8 @@ std::vector<StateCapture> TaskState::capture(bool withKeyed) {
   return captures;
 }
 
-void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load,
-                        bool withKeyed) {
+void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load) {
   for (State& state : states_) {
-    if (state.journal && !withKeyed) continue;
     const auto stored = std::ranges::find(snapshot.states(), state.declared.name, &pb::StateSnapshot::name);
     if (stored == snapshot.states().end()) fail("the checkpoint has no state '{}'", state.declared.name);
     if (state.journal) state.journal->reserve(stored->keys());

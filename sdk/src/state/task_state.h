@@ -31,11 +31,9 @@ class TaskState {
 
   bool hasKeyedState() const;
 
-  /// Keyed state is left out unless `withKeyed`: a task that has ended has no more use for it.
-  std::vector<StateCapture> capture(bool withKeyed);
+  std::vector<StateCapture> capture();
   /// `load` returns a piece's verified bytes.
-  void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load,
-               bool withKeyed);
+  void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load);
 
  private:
   struct State {

@@ -51,7 +51,8 @@ TestRun::Driver::Driver(const TopologyBuilder& builder, const std::vector<std::s
   startAttempt();
 }
 
-TopologyBuilder TestRun::Driver::withStandIns(const TopologyBuilder& builder, const std::vector<std::string>& replaced) {
+TopologyBuilder TestRun::Driver::withStandIns(const TopologyBuilder& builder,
+                                              const std::vector<std::string>& replaced) {
   TopologyBuilder copy(Mode::Local, builder.name());
   for (const UnitDefinition& unit : builder.units()) {
     UnitDefinition::Data data = unit.data();
@@ -113,7 +114,8 @@ void TestRun::Driver::advanceUntil(const std::function<bool()>& isDone, std::str
   constexpr int kMostEvents = 100000;
   settle();
   for (int events = 0; !isDone(); ++events) {
-    if (events == kMostEvents || !advanceToNext(Time::max())) fail("{} never comes: is a message left unanswered?", waitingFor);
+    if (events == kMostEvents || !advanceToNext(Time::max()))
+      fail("{} never comes: is a message left unanswered?", waitingFor);
   }
 }
 
@@ -127,7 +129,9 @@ void TestRun::Driver::restart() {
   startAttempt();
 }
 
-UnitId TestRun::Driver::unitNamed(std::string_view name) const { return layout_->unitNamed(builder_.unit(name).name).value(); }
+UnitId TestRun::Driver::unitNamed(std::string_view name) const {
+  return layout_->unitNamed(builder_.unit(name).name).value();
+}
 
 Task& TestRun::Driver::task(std::string_view unit, int index) {
   const std::string name = fmt::format("{}-{}", builder_.unit(unit).name, index);
@@ -147,7 +151,8 @@ void TestRun::Driver::runInCallback(std::string_view unit, const std::function<v
 void TestRun::Driver::endInputs() {
   for (const auto& chain : engine_->chains()) {
     Task& head = *chain->tasks().front();
-    if (layout_->unit(layout_->unitOf(head.id())).is_input() && !head.hasEnded()) head.runInCallback(&StreamChannel::emitEnd);
+    if (layout_->unit(layout_->unitOf(head.id())).is_input() && !head.hasEnded())
+      head.runInCallback(&StreamChannel::emitEnd);
   }
 }
 

@@ -7,11 +7,13 @@
 namespace millrace::testing {
 namespace {
 
-TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vector<std::string>& fields, const std::vector<int>& keys) {
+TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vector<std::string>& fields,
+                         const std::vector<int>& keys) {
   TopologyBuilder builder(Mode::Local, "test");
   UnitDefinition& unit = builder.add(definition);
   if (!definition.isInput) {
-    if (fields.empty()) fail("give the fields of the tuples that the output gets: UnitTest<...> test({{.fields = {{\"name\"}}}})");
+    if (fields.empty())
+      fail("give the fields of the tuples that the output gets: UnitTest<...> test({{.fields = {{\"name\"}}}})");
     FieldsDeclarer source;
     source.declare(fields, keys);
     builder.setInput<FedInput>("source", 1, source, nullptr);
@@ -32,8 +34,10 @@ TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vect
 TestRun::TestRun(const TopologyBuilder& builder, const std::vector<std::string>& replaced)
     : driver_(std::make_unique<Driver>(builder, replaced, false)) {}
 
-TestRun::TestRun(const UnitDefinition::Data& definition, const std::vector<std::string>& fields, const std::vector<int>& keys)
-    : driver_(std::make_unique<Driver>(surround(definition, fields, keys), std::vector<std::string>(definition.isInput ? 0 : 1, "source"), true)) {}
+TestRun::TestRun(const UnitDefinition::Data& definition, const std::vector<std::string>& fields,
+                 const std::vector<int>& keys)
+    : driver_(std::make_unique<Driver>(surround(definition, fields, keys),
+                                       std::vector<std::string>(definition.isInput ? 0 : 1, "source"), true)) {}
 
 TestRun::~TestRun() = default;
 

@@ -31,7 +31,8 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
   if (purpose != Purpose::Compare && (definition.tasks < 1 || definition.tasks > limits::kTasksPerUnit)) {
     complain("unit '{}' has {} tasks; the limit is 1 to {}", name, definition.tasks, limits::kTasksPerUnit);
   }
-  if (definition.tickPeriod && definition.tickPeriod->count() <= 0) complain("unit '{}' needs a tick period above 0", name);
+  if (definition.tickPeriod && definition.tickPeriod->count() <= 0)
+    complain("unit '{}' needs a tick period above 0", name);
   Unit& unit = units_.emplace_back();
   unit.definition = &definition;
   unit.hasMistake = isDuplicate;
@@ -51,7 +52,7 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
     checkState(unit);
   } catch (const std::exception& error) {
     complain("unit '{}': {}", name, error.what());
-    unit.hasMistake = true;
+    unit.failedToDeclare = unit.hasMistake = true;
   }
 }
 

@@ -28,7 +28,8 @@ class Draft {
     bool hasKeyedState = false;
     bool isTransactional = false;
     bool isSameAsInput = false;
-    /// A mistake already reported may hide this unit's streams or edges, so their absence is no news.
+    /// A mistake already reported may hide this unit's streams, or its edges, so their absence is no news.
+    bool failedToDeclare = false;
     bool hasMistake = false;
   };
   struct Edge {

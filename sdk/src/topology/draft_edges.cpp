@@ -46,7 +46,8 @@ void Draft::addLinks(std::size_t unit, std::vector<Link>& links) {
     if (to) links.push_back({unit, *to, wire.stream, std::nullopt, {}});
   }
   for (const UnitDefinition::Subscription& subscription : units_[unit].definition->subscriptions) {
-    if (const auto from = findUnit(unit, subscription.unit)) links.push_back({*from, unit, subscription.stream, subscription.grouping, subscription.keys});
+    if (const auto from = findUnit(unit, subscription.unit))
+      links.push_back({*from, unit, subscription.stream, subscription.grouping, subscription.keys});
   }
 }
 
@@ -62,7 +63,9 @@ void Draft::copyInputFields(const std::vector<Link>& links) {
   for (bool copiedAny = true; std::exchange(copiedAny, false);) {
     for (const Link& link : links) {
       std::vector<FieldsDeclarer::Declaration>& own = units_[link.to].streams;
-      if (!units_[link.to].isSameAsInput || std::ranges::count(own, kDefaultStream, &FieldsDeclarer::Declaration::stream) > 0) continue;
+      if (!units_[link.to].isSameAsInput ||
+          std::ranges::count(own, kDefaultStream, &FieldsDeclarer::Declaration::stream) > 0)
+        continue;
       if (const FieldsDeclarer::Declaration* stream = findStream(link)) {
         own.push_back({std::string(kDefaultStream), stream->fields, stream->keys});
         copiedAny = true;
@@ -76,8 +79,8 @@ std::vector<std::uint32_t> Draft::findKeys(const Link& link, const FieldsDeclare
   for (const std::string& key : link.keys) {
     const auto field = std::ranges::find(stream.fields, key);
     if (field == stream.fields.end()) {
-      complain("unit '{}' groups by the unknown field '{}'; stream '{}' of unit '{}' has {}", nameOf(link.to), key, stream.stream,
-               nameOf(link.from), join(stream.fields));
+      complain("unit '{}' groups by the unknown field '{}'; stream '{}' of unit '{}' has {}", nameOf(link.to), key,
+               stream.stream, nameOf(link.from), join(stream.fields));
     }
     keys.push_back(static_cast<std::uint32_t>(field - stream.fields.begin()));
   }
@@ -96,9 +99,9 @@ void Draft::addEdge(const Link& link) {
   if (to.definition->isInput) complain("'{}' is an input, so '{}' cannot feed it", nameOf(link.to), nameOf(link.from));
   const FieldsDeclarer::Declaration* stream = findStream(link);
   if (stream == nullptr) {
-    if (!from.hasMistake) {
-      complain("unit '{}' reads the stream '{}', which unit '{}' does not declare in declareOutputFields", nameOf(link.to), link.stream,
-               nameOf(link.from));
+    if (!from.failedToDeclare) {
+      complain("unit '{}' reads the stream '{}', which unit '{}' does not declare in declareOutputFields",
+               nameOf(link.to), link.stream, nameOf(link.from));
     }
     from.hasMistake = to.hasMistake = true;
     return;
@@ -108,19 +111,22 @@ void Draft::addEdge(const Link& link) {
   if (stream->isDirect != (edge.grouping == Grouping::Direct)) {
     complain("{} is {}", source,
              stream->isDirect ? fmt::format("direct, so unit '{}' must read it with directGrouping", nameOf(link.to))
-                              : fmt::format("not declared direct, so unit '{}' cannot read it with directGrouping", nameOf(link.to)));
+                              : fmt::format("not declared direct, so unit '{}' cannot read it with directGrouping",
+                                            nameOf(link.to)));
   }
   const auto passedOn = std::ranges::find(to.streams, kDefaultStream, &FieldsDeclarer::Declaration::stream);
   if (to.isSameAsInput && passedOn->fields != stream->fields) {
-    complain("unit '{}' passes on tuples with the fields {}, but {} has {}", nameOf(link.to), join(passedOn->fields), source, join(stream->fields));
+    complain("unit '{}' passes on tuples with the fields {}, but {} has {}", nameOf(link.to), join(passedOn->fields),
+             source, join(stream->fields));
   }
   for (const Edge& other : edges_) {
     if (other.to != link.to) continue;
     if (other.from == link.from && other.stream == edge.stream) {
       complain("unit '{}' is wired twice to {}, and would get each tuple twice", nameOf(link.to), source);
-    } else if (to.hasKeyedState && other.grouping == Grouping::Fields && edge.grouping == Grouping::Fields && other.keys.size() != edge.keys.size()) {
-      complain("unit '{}' has keyed state, but its key from '{}' has {} and its key from '{}' has {}", nameOf(link.to), nameOf(other.from),
-               counted(other.keys.size(), "field"), nameOf(link.from), edge.keys.size());
+    } else if (to.hasKeyedState && other.grouping == Grouping::Fields && edge.grouping == Grouping::Fields &&
+               other.keys.size() != edge.keys.size()) {
+      complain("unit '{}' has keyed state, but its key from '{}' has {} and its key from '{}' has {}", nameOf(link.to),
+               nameOf(other.from), counted(other.keys.size(), "field"), nameOf(link.from), edge.keys.size());
     }
   }
   edges_.push_back(std::move(edge));

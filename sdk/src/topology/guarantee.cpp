@@ -54,7 +54,8 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
   const bool isReliable = std::ranges::none_of(plan.units(), [&](const pb::UnitPlan& unit) {
     return unit.is_input() && !(unit.is_reliable() && settings::kAckers.in(configOf(plan, unit)) > 0);
   });
-  if (chosen == Guarantee::Rerun || chosen == Guarantee::AtMostOnce || (chosen == Guarantee::AtLeastOnce && isReliable)) {
+  if (chosen == Guarantee::Rerun || chosen == Guarantee::AtMostOnce ||
+      (chosen == Guarantee::AtLeastOnce && isReliable)) {
     plan.set_guarantee(static_cast<pb::Guarantee>(*chosen));
     plan.set_guarantee_limit("that guarantee was chosen");
   } else if (limit.empty()) {
@@ -72,7 +73,8 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
   };
   if (plan.guarantee() == pb::EXACTLY_ONCE) return problems;
   if (chosen == Guarantee::ExactlyOnce) refuse("it asks for exactly-once");
-  if (chosen == Guarantee::AtLeastOnce && !isReliable) refuse("it asks for at-least-once, which needs state.reliable() in every input and ackers on");
+  if (chosen == Guarantee::AtLeastOnce && !isReliable)
+    refuse("it asks for at-least-once, which needs state.reliable() in every input and ackers on");
   if (const std::string units = namesWhere(plan, hasDeadLetters); !units.empty()) {
     refuse(fmt::format("the dead-letter stream of {} needs exactly-once", units));
   }
@@ -108,9 +110,19 @@ std::string explainGuarantee(const pb::Plan& plan) {
   const std::string headline = fmt::format("guarantee: {}", nameOf(plan.guarantee()));
   if (plan.guarantee() == pb::EXACTLY_ONCE) return headline;
   if (plan.guarantee() == pb::AT_LEAST_ONCE) {
-    const std::string forgetful = namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
+    const std::string forgetful =
+        namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
     return fmt::format("{} (after a failure what was not acked comes again{}), because {}", headline,
-                       forgetful.empty() ? "" : fmt::format(", and {} starts empty", forgetful), plan.guarantee_limit());
+                       forgetful.empty() ? "" : fmt::format(", and {} starts empty", forgetful),
+                       plan.guarantee_limit());
+  }
+  const std::string unfit = namesWhere(plan, [](const auto& unit) { return unit.is_input() && !unit.is_bounded(); });
+  if (plan.guarantee() == pb::RERUN && !unfit.empty()) {
+    return fmt::format(
+        "{} (after a failure it runs again from the start); nothing is committed until input {} ends, and what it "
+        "cannot "
+        "read again is lost",
+        headline, unfit);
   }
   if (plan.guarantee() != pb::AT_MOST_ONCE) {
     return fmt::format("{} (after a failure it {}), because {}", headline,

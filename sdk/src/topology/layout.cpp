@@ -14,7 +14,9 @@ namespace {
 bool isWellFormed(const pb::Plan& plan, const pb::EdgePlan& edge) {
   if (edge.from_unit() >= edge.to_unit() || edge.to_unit() >= static_cast<UnitId>(plan.units_size())) return false;
   const auto& streams = plan.units(static_cast<int>(edge.from_unit())).streams();
-  if (edge.stream() >= static_cast<std::uint32_t>(streams.size()) || edge.keys().empty() || !pb::Grouping_IsValid(edge.grouping())) return false;
+  if (edge.stream() >= static_cast<std::uint32_t>(streams.size()) || edge.keys().empty() ||
+      !pb::Grouping_IsValid(edge.grouping()))
+    return false;
   return *std::ranges::max_element(edge.keys()) <
          static_cast<std::uint32_t>(streams[static_cast<int>(edge.stream())].fields_size());
 }
@@ -104,7 +106,8 @@ std::string Layout::taskName(TaskId task) const {
 bool Layout::isFused(UnitId unit) const {
   // Keyed state is fast because the engine sees a whole batch ahead of the unit.
   const pb::UnitPlan& consumer = this->unit(unit);
-  if (edgesInto(unit).size() != 1 || consumer.no_chain() || consumer.tick_nanos() > 0 || consumer.has_keyed_state()) return false;
+  if (edgesInto(unit).size() != 1 || consumer.no_chain() || consumer.tick_nanos() > 0 || consumer.has_keyed_state())
+    return false;
   const pb::EdgePlan& only = edge(edgesInto(unit).front());
   return only.grouping() == pb::LOCAL_OR_SHUFFLE && this->unit(only.from_unit()).tasks() == consumer.tasks();
 }
@@ -133,7 +136,8 @@ Layout::Receivers Layout::receivers(EdgeId id, TaskId sender, const std::vector<
   const bool staysNear = edge(id).grouping() == pb::LOCAL_OR_SHUFFLE && isOn(to, workerOfTask[sender]);
   Receivers found;
   for (TaskId task = firstTask_[to]; task < taskId(to, unit(to).tasks()); ++task) {
-    if (edge(id).grouping() == pb::GLOBAL ? task == firstTask_[to] : !staysNear || workerOfTask[task] == workerOfTask[sender]) {
+    if (edge(id).grouping() == pb::GLOBAL ? task == firstTask_[to]
+                                          : !staysNear || workerOfTask[task] == workerOfTask[sender]) {
       found.ofTuples.push_back(task);
     } else if (indexOf(sender) == 0 && !(staysNear && isOn(from, workerOfTask[task]))) {
       found.ofMarkersOnly.push_back(task);

@@ -22,7 +22,8 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_can_replay(plan.is_input() && unit.state.isDeclared() && unit.state.canReplay());
   plan.set_is_reliable(plan.is_input() && unit.state.isReliable());
   plan.set_is_transactional(unit.isTransactional);
-  if (unit.definition->tickPeriod) plan.set_tick_nanos(static_cast<std::uint64_t>(unit.definition->tickPeriod->count()));
+  if (unit.definition->tickPeriod)
+    plan.set_tick_nanos(static_cast<std::uint64_t>(unit.definition->tickPeriod->count()));
   plan.set_is_bounded(unit.state.isBounded());
   for (const StateDeclarer::Entry& entry : unit.state.entries()) {
     pb::StatePlan& state = *plan.add_states();

@@ -11,7 +11,8 @@
 namespace millrace::settings {
 namespace {
 
-constexpr std::array kAll{kQueueBytes, kCheckpointMillis, kRetries, kMaxRestarts, kAckers, kMessageTimeoutMillis, kMaxPending, kDebug};
+constexpr std::array kAll{kQueueBytes, kCheckpointMillis,     kRetries,    kMaxRestarts,
+                          kAckers,     kMessageTimeoutMillis, kMaxPending, kDebug};
 
 void checkSetting(const Config& config, const std::string& key) {
   const auto* const known = std::ranges::find(kAll, key, &Number::key);
@@ -44,6 +45,13 @@ std::vector<std::string> check(const pb::Plan& plan) {
       } catch (const Error& error) {
         problems.insert(error.what());
       }
+    }
+  }
+  for (const pb::UnitPlan& unit : plan.units()) {
+    for (const Number& setting : kAll) {
+      if (setting.isPerUnit || !configOf({}, unit).has(setting.key)) continue;
+      problems.insert(
+          fmt::format("the setting '{}' is for the whole topology, not for unit '{}'", setting.key, unit.name()));
     }
   }
   return {problems.begin(), problems.end()};

@@ -17,6 +17,7 @@ struct Number {
   std::int64_t fallback;
   std::int64_t least;
   std::int64_t most;
+  bool isPerUnit = true;
 
   /// Throws for a value out of range. One that ranges from 0 to 1 is read as a bool.
   std::int64_t in(const Config& config) const;
@@ -26,11 +27,11 @@ struct Number {
 inline constexpr Number kQueueBytes{"millrace.queue-bytes", 4 << 20, 0, 1 << 30};
 
 /// 0 takes only the last checkpoint.
-inline constexpr Number kCheckpointMillis{"millrace.checkpoint-ms", 1000, 0, 86400000};
+inline constexpr Number kCheckpointMillis{"millrace.checkpoint-ms", 1000, 0, 86400000, false};
 /// How often a unit's fault is retried at one place.
-inline constexpr Number kRetries{"millrace.retries", 3, 0, 1000000};
+inline constexpr Number kRetries{"millrace.retries", 3, 0, 1000000, false};
 /// The most restarts between two checkpoints.
-inline constexpr Number kMaxRestarts{"millrace.max-restarts", 10, 0, 1000000};
+inline constexpr Number kMaxRestarts{"millrace.max-restarts", 10, 0, 1000000, false};
 
 inline constexpr Number kAckers{"millrace.ackers", 1, 0, 1000000};
 inline constexpr Number kMessageTimeoutMillis{"millrace.message-timeout-ms", 30000, 1, std::int64_t{86400000} * 365};

@@ -23,7 +23,8 @@ inline constexpr bool kIsOpaque<std::function<Signature>> = true;
 template <Step Kind, class Function>
 class LambdaUnit final : public IOutput {
  public:
-  LambdaUnit(std::vector<std::string> fields, Function function) : fields_(std::move(fields)), function_(std::move(function)) {}
+  LambdaUnit(std::vector<std::string> fields, Function function)
+      : fields_(std::move(fields)), function_(std::move(function)) {}
 
   void declareOutputFields(FieldsDeclarer& declarer) override {
     if constexpr (Kind == Step::Filter) declarer.declareSameAsInput();

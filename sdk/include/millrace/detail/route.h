@@ -69,7 +69,9 @@ struct Route {
     return turn;
   }
   /// At least `targetCount` if the task is no target.
-  std::uint32_t targetOfTask(int task) const { return static_cast<std::uint32_t>(task) - static_cast<std::uint32_t>(firstTask); }
+  std::uint32_t targetOfTask(int task) const {
+    return static_cast<std::uint32_t>(task) - static_cast<std::uint32_t>(firstTask);
+  }
 
   /// `size` is the packed size of `values`.
   template <std::size_t Extent>

@@ -9,7 +9,6 @@
 #include <chrono>
 #include <concepts>
 #include <iterator>
-#include <memory>
 #include <string>
 #include <tuple>
 #include <type_traits>
@@ -40,9 +39,33 @@ T readState(ByteReader& in) {
   return value;
 }
 
+template <class Member, class Class>
+Class* ownerOfMember(Member Class::* member);
+
+/// Refuses a type that inherits the method by which it would be stored, and adds fields that would so be left out.
+template <class T, class Method>
+constexpr void checkNothingIsAdded() {
+  static_assert(
+      sizeof(T) == sizeof(*ownerOfMember(Method())),
+      "this type adds fields to its base class; give it `auto stateFields() { return std::tie(...); }` of its own");
+}
+
+template <class T>
+constexpr void checkInheritance() {
+  if constexpr (requires { &T::stateFields; }) {
+    checkNothingIsAdded<T, decltype(&T::stateFields)>();
+  } else if constexpr (requires {
+                         typename T::value_type;
+                         ownerOfMember(&T::size);
+                       }) {
+    checkNothingIsAdded<T, decltype(&T::size)>();
+  }
+}
+
 /// `depth` ends the name of a type that contains itself.
 template <class T>
 std::string stateForm(int depth = 0) {
+  checkInheritance<std::remove_cvref_t<T>>();
   return depth > 8 ? "..." : Codec<std::remove_cvref_t<T>>::form(depth + 1);
 }
 
@@ -131,29 +154,17 @@ struct Codec<T> {
   static std::string form(int /*depth*/) { return std::string(T().GetTypeName()); }
 };
 
-template <class T>
-concept Nullable = Optional<T> || std::same_as<T, std::unique_ptr<typename T::element_type>>;
-
-template <Nullable T>
+template <Optional T>
 struct Codec<T> {
-  using Held = std::remove_cvref_t<decltype(*std::declval<T&>())>;
-  static_assert(Optional<T> || !std::is_polymorphic_v<Held> || std::is_final_v<Held>,
-                "a derived object would be sliced");
-
   static void write(ByteWriter& out, T& value) {
     out.writeNumber(value ? 1 : 0);
     if (value) writeState(out, *value);
   }
   static void read(ByteReader& in, T& value) {
     value.reset();
-    if (in.readNumber() == 0) return;
-    if constexpr (Optional<T>) {
-      value.emplace(readState<Held>(in));
-    } else {
-      value = std::make_unique<Held>(readState<Held>(in));
-    }
+    if (in.readNumber() != 0) value.emplace(readState<typename T::value_type>(in));
   }
-  static std::string form(int depth) { return stateForm<Held>(depth) + "?"; }
+  static std::string form(int depth) { return stateForm<typename T::value_type>(depth) + "?"; }
 };
 
 template <class... T>
@@ -184,7 +195,10 @@ concept Container = requires(T& container) {
 } && !ProtobufMessage<T> && !requires(T& value) { value.stateFields(); };
 
 template <class T>
-concept FixedArray = std::is_array_v<T> || requires(T& array) { array.fill(*array.begin()); };
+concept FixedArray = std::is_array_v<T> || requires(T& array) {
+  array.fill(*array.begin());
+  std::tuple_size<T>::value;
+};
 
 template <class T>
 concept Record =
