@@ -57,8 +57,8 @@ compile() {
   (cd "$root" && cmake --build --preset "$1" --parallel "$(nproc)" "${@:2}")
 }
 
-# build [PRESET] builds everything, tests included.
+# build PRESET builds everything, tests included.
 build() {
-  configure "${1:-default}" -DMILLRACE_BUILD_TESTS=ON
-  compile "${1:-default}"
+  configure "$1" -DMILLRACE_BUILD_TESTS=ON
+  compile "$1"
 }
