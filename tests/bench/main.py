@@ -8,7 +8,7 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import checkpoints, idle, large_state, recovery, scale, startup, wordcount
+from benchmarks import checkpoints, edges, idle, large_state, recovery, scale, startup, wordcount
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -17,6 +17,7 @@ from peer import Peer
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "wordcount": wordcount.run,
     "scale": scale.run,
+    "edges": edges.run,
     "startup": startup.run,
     "idle": idle.run,
     "recovery": recovery.run,
