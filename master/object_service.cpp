@@ -21,8 +21,8 @@ bool isOlderThan(const fs::path& path, Duration age) {
 
 }  // namespace
 
-ObjectService::ObjectService(fs::path directory)
-    : objects_(directory / "objects"), uploads_(std::move(directory) / "uploads") {
+ObjectService::ObjectService(const fs::path& directory)
+    : objects_(directory / "objects"), uploads_(directory / "uploads") {
   makeDirectories(objects_ / packageObject(""));
   makeDirectories(objects_ / checkpointFolder(""));
   makeDirectories(uploads_);

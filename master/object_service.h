@@ -12,7 +12,7 @@ namespace millrace {
 /// The files that the master keeps for others. It may block on the disk, so it runs beside the event loop.
 class ObjectService {
  public:
-  explicit ObjectService(fs::path directory);
+  explicit ObjectService(const fs::path& directory);
 
   /// Answers a `missing_files`, `put` or `get` request.
   pb::Reply serve(const pb::Request& request);

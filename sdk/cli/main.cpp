@@ -39,7 +39,8 @@ constexpr std::array kCommands{
     Command{"kill", "NAME", kCluster | kForce, killTopology,
             "drain and flush a topology, or with a state directory stop it at a checkpoint"},
     Command{"cache get", "KEY", kCluster, getFromCache, "print a value of the public cache; fails if there is none"},
-    Command{"cache set", "KEY VALUE", kCluster | kCondition, writeToCache, "set one"},
+    Command{"cache set", "KEY VALUE", kCluster | kCondition, writeToCache,
+            "set one; put -- before a value that starts with -"},
     Command{"cache erase", "KEY", kCluster | kCondition, writeToCache, "erase one"},
 };
 

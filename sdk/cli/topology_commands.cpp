@@ -29,7 +29,7 @@ int setPaused(const Arguments& arguments, bool pause) {
   Follower follower(master, console, view.run_id(), Follower::Output::None);
   while (view.state() == (pause ? "running" : "paused") && view.pause() == pause) view = follower.poll();
   if (view.is_over()) {
-    console.tell(describeEnd(view));
+    console.tell(fmt::format("there is nothing to {}: {}", pause ? "pause" : "resume", describeEnd(view)));
     return exit_status::kFailure;
   }
   const bool isThere = view.state() == "running" || view.state() == "paused";

@@ -269,27 +269,58 @@ TEST_P(Resuming, StateDirectoryServesOneRunAtATime) {
   await("checkpoints to go on", [&] { return cluster_->status("ledger").checkpoint().id() > before + 5; });
 }
 
+/// A small file system that only this process and its children see.
+class SmallDisk {
+ public:
+  SmallDisk(fs::path directory, int megabytes) : directory_(std::move(directory)) {
+    fs::create_directory(directory_);
+    isMounted_ = ::unshare(CLONE_NEWNS) == 0 && ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) == 0 &&
+                 ::mount("small", directory_.c_str(), "tmpfs", 0, fmt::format("size={}m", megabytes).c_str()) == 0;
+  }
+  ~SmallDisk() { ::umount2(directory_.c_str(), MNT_DETACH); }
+
+  bool isMounted() const { return isMounted_; }
+  void keepFullUntil(const std::function<bool()>& condition) const {
+    File ballast(directory_ / "ballast", O_WRONLY | O_CREAT);
+    await("the full disk to tell", [&] {
+      errorOf([&] { ballast.write(std::string(4 << 20, 'x')); });
+      return condition();
+    });
+    fs::resize_file(ballast.path(), 0);
+  }
+
+ private:
+  fs::path directory_;
+  bool isMounted_ = false;
+};
+
+TEST(FullDisk, AtTheMasterIsAClearErrorAndTheRunGoesOnOnceThereIsRoom) {
+  const TempDir dir;
+  Cluster cluster(0);
+  const SmallDisk disk(cluster.home() / "master", 256);
+  if (!disk.isMounted()) GTEST_SKIP() << "making a small file system needs root";
+  cluster.startMaster();
+  cluster.startSlave(0);
+  const auto submitter = cluster.start(ledgerCommand(dir, kRows, kSlow) + Command{"--remote"});
+  awaitCommit(dir);
+  disk.keepFullUntil(
+      [&] { return ::testing::Value(submitter->err(), ::testing::ContainsRegex("No space left|disk is full")); });
+  ASSERT_EQ(submitter->wait().status, 0) << submitter->err();
+  EXPECT_EQ(auditLedger(dir, kRows), "exact");
+}
+
 TEST(FullDisk, IsAClearErrorAndTheRunResumesOnceThereIsRoom) {
   const TempDir dir;
-  fs::create_directory(dir / "state");
-  if (::unshare(CLONE_NEWNS) != 0 || ::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr) != 0 ||
-      ::mount("small", (dir / "state").c_str(), "tmpfs", 0, "size=4m") != 0) {
-    GTEST_SKIP() << "making a small file system needs root";
-  }
+  const SmallDisk disk(dir / "state", 4);
+  if (!disk.isMounted()) GTEST_SKIP() << "making a small file system needs root";
   const Command flags{"--state-dir", dir / "state", "-Dmillrace.max-restarts=2"};
   Child first(ledgerCommand(dir, kRows, 2 * kSlow) + flags);
   awaitCommit(dir);
-  File ballast(dir / "state/ballast", O_WRONLY | O_CREAT);
-  await("the run to fail", [&] {
-    errorOf([&] { ballast.write(std::string(4 << 20, 'x')); });
-    return first.hasExited();
-  });
+  disk.keepFullUntil([&] { return first.hasExited(); });
   EXPECT_EQ(first.wait().status, 1);
   EXPECT_THAT(first.err(), AllOf(HasSubstr("checkpoint"), HasSubstr("No space left on device")));
-  fs::resize_file(ballast.path(), 0);
   EXPECT_EQ(Child(ledgerCommand(dir, kRows, 0) + flags).wait().status, 0);
   EXPECT_EQ(auditLedger(dir, kRows), "exact");
-  ::umount2((dir / "state").c_str(), MNT_DETACH);
 }
 
 TEST(CrashTest, PassesTheWordCountAndLeavesItsOutputAlone) {

@@ -69,6 +69,15 @@ TEST_P(Storm, DeepQueueCausesNoTimeOutsButALostTupleDoes) {
   EXPECT_THAT(outcome.err, HasSubstr("1 (1 timed out)"));
 }
 
+TEST_P(Storm, InputThatWaitsForDeferredAcksGetsItsCheckpointWhoeverLimitsIt) {
+  for (const std::string limit : {"prefetch", "millrace.max-pending"}) {
+    fs::create_directory(dir_ / limit);
+    EXPECT_THAT(printedBy({"scenario", "queue", "-Dcount=20", "-Ddir=" + dir_ / limit, "-D" + limit + "=5",
+                           "-Dmillrace.checkpoint-ms=0"}),
+                HasSubstr("most unacked=5\n"));
+  }
+}
+
 TEST_P(Storm, SaturatedUnitAndItsNeighboursGetTicks) {
   const auto submitter = start({"scenario", "saturated", "-Ddir=" + dir_.path().string()});
   for (const char* line : {"before-0 ticks", "slow-0 ticks", "after-0 ticks"}) submitter->awaitOut(line);

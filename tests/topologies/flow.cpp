@@ -84,7 +84,8 @@ class Toucher : public IOutput {
 class Printer : public IOutput {
  public:
   void execute(const Tuple& tuple) override {
-    std::cout << "line " << tuple.getInt(0) << std::flush << " of " << 'a' << " task, " << 1.5 << " times" << std::endl;
+    std::cout << "line " << tuple.getInt(0) << std::flush << " of " << 'a' << " task, " << 1.5 << " times" << '\n'
+              << std::flush;
   }
   void end() override { std::cout << "no line feed"; }
 };

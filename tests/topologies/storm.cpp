@@ -132,22 +132,32 @@ class QueueInput : public IInput {
   void declareState(StateDeclarer& state) override { state.reliable(); }
   void start(const Config& config, StreamChannel& /*out*/) override {
     for (std::int64_t number = 0; number < config.getInt("count"); ++number) unsent_.insert(number);
+    prefetch_ = config.getInt("prefetch", INT64_MAX);
     std::ifstream earlier(config.getString("dir") + "/acked");
     for (std::int64_t number = 0; earlier >> number;) unsent_.erase(number);
     acked_.open(config.getString("dir") + "/acked", std::ios::app);
   }
   void nextTuple() override {
     if (unsent_.empty()) return channel().emitEnd();
+    if (unacked_ == prefetch_) return;
+    mostUnacked_ = std::max(mostUnacked_, ++unacked_);
     const std::int64_t number = unsent_.extract(unsent_.begin()).value();
     channel().withId(number).emit(number);
     context().idleFor(200us);
   }
-  void ack(const MessageId& id) override { acked_ << id.asInt() << std::endl; }
+  void ack(const MessageId& id) override {
+    acked_ << id.asInt() << '\n' << std::flush;
+    --unacked_;
+  }
+  void end() override { std::cout << "most unacked=" << mostUnacked_ << '\n'; }
   void fail(const MessageId& id) override { channel().withId(id).emit(id); }
 
  private:
   std::set<std::int64_t> unsent_;
   std::ofstream acked_;
+  std::int64_t prefetch_ = 0;
+  std::int64_t unacked_ = 0;
+  std::int64_t mostUnacked_ = 0;
 };
 
 class DirectoryOutput : public FileOutput {

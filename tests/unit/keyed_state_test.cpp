@@ -65,7 +65,8 @@ TEST(KeyedState, AgreesWithAMapThroughGrowthAndErasure) {
       const std::string piece(random() % 3 == 0 || (step / 50000) % 3 == 1 ? 0 : 1, static_cast<char>('a' + step % 26));
       out.emit(key, piece);
       const std::string shown = "(key=\"" + key + "\")";
-      if ((model[shown] += piece).empty() || piece.empty()) model.erase(shown);
+      model[shown] += piece;
+      if (piece.empty()) model.erase(shown);
     }
   };
   const auto results = appendByKey({"key"}, emit);

@@ -54,7 +54,8 @@ TEST(Registry, ForgivesAMendedCutAndItsOwnPause) {
   };
   const auto survives = [&](Duration span) {
     for (const Time end = now + span; now < end;) {
-      if (!registry.expire(now += 100ms).empty()) return false;
+      now += 100ms;
+      if (!registry.expire(now).empty()) return false;
     }
     return true;
   };

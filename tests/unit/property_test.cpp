@@ -149,7 +149,8 @@ TEST(KeyedJournal, AnyHistoryRestoresToWhatItHeld) {
         const std::string key = std::string(number % 25, 'k') + std::to_string(number);
         const std::string value(random() % 3 < erasing ? 0 : 1 + random() % 200, static_cast<char>(random()));
         task->set(key, value);
-        if ((model[key] = value).empty()) model.erase(key);
+        model[key] = value;
+        if (value.empty()) model.erase(key);
       }
       task->checkpoint();
       if (random() % 8 == 0) task = std::make_unique<Journaled>(task->pieces);

@@ -9,10 +9,6 @@
 namespace millrace::test {
 namespace {
 
-using millrace::testing::Rows;
-using millrace::testing::TestRun;
-using millrace::testing::UnitTest;
-
 /// Emits "a", "b" and "c" with themselves as ids, then ends; and writes down what it hears.
 class Letters : public IInput {
  public:
@@ -48,7 +44,7 @@ TEST(Acks, InputEndsAfterItsLastAckAndMayReplayUntilThen) {
   EXPECT_EQ(test.printed(), "ack a\nfail c\n");
   test.ack(3);
   test.advance(10s);
-  EXPECT_EQ(test.emitted(), (Rows{{"a"}, {"b"}, {"c"}, {"c"}, {"b"}}));
+  EXPECT_EQ(test.emitted(), (TupleRows{{"a"}, {"b"}, {"c"}, {"c"}, {"b"}}));
   test.ack(1);
   EXPECT_EQ(test.printed(), "ack a\nfail c\nack c\nfail b\n") << "a late ack counted";
   test.ack(4);
@@ -99,17 +95,27 @@ TEST(Acks, TupleWithSeveralAnchorsAnswersForAllAndAcksMayBeDelayed) {
   EXPECT_EQ(test.acked("source"), (List{1, 2}));
 }
 
-TEST(Acks, ExactlyOnceCheckpointWaitsForTheMessagesBeforeIt) {
-  TopologyBuilder builder(Mode::Local, "exact");
-  builder.setInput<Letters>("source", 1, true);
-  builder.setOutput<Pairs>("pairs").shuffleGrouping("source").tickEvery(5s);
-  TestRun test(builder);
+TEST(Acks, ExactlyOnceCheckpointLetsTuplesFlowAndRemembersWhichMessagesFailed) {
+  UnitTest<Letters> test({}, true);
   test.step(2);
-  test.restart();
-  test.run();
-  test.finish();
-  EXPECT_EQ(test.printed(), "ack a\nack b\nack c\nend\n");
-  EXPECT_EQ(test.emitted("source"), (Rows{{"a"}, {"b"}, {"c"}}));
+  test.advance(1500ms);
+  test.step();
+  EXPECT_EQ(test.emitted(), (TupleRows{{"a"}, {"b"}, {"c"}})) << "the checkpoint held up the input";
+  test.ack(0);
+  test.fail(1);
+  // The checkpoint is whole now. It is from before "c" and the replay of "b".
+  test.crash();
+  test.step();
+  EXPECT_EQ(test.printed(), "ack a\nfail b\nfail b\nack a\n");
+  EXPECT_EQ(test.emitted(), (TupleRows{{"a"}, {"b"}, {"c"}, {"b"}, {"b"}, {"c"}}));
+}
+
+TEST(TestKit, SaysWhenReplaysNeverEnd) {
+  TopologyBuilder builder(Mode::Local, "endless");
+  builder.setInput<Letters>("source");
+  builder.flatMap("judge", 1, {"unused"}, [](const Tuple& tuple, StreamChannel& out) { out.fail(tuple); })
+      .localOrShuffleGrouping("source");
+  EXPECT_THAT(errorOf([&] { TestRun(builder).step(); }), HasSubstr("does not come to rest"));
 }
 
 class Count : public IOutput {
@@ -138,8 +144,11 @@ TEST(TestKit, DrivesOneUnitWithAManualClockThroughARestart) {
   test.restart();
   test.execute({"one"});
   test.advance(2h);
-  EXPECT_EQ(test.emitted(), (Rows{{"one", 2, Timestamp(1h + 1s)}, {"one", 2, Timestamp(2h + 1s)}}));
+  EXPECT_EQ(test.emitted(), (TupleRows{{"one", 2, Timestamp(1h + 1s)}, {"one", 2, Timestamp(2h + 1s)}}));
   EXPECT_EQ(test.metric("words"), 2);
+  EXPECT_EQ(test.metric("emitted"), 2);
+  test.setPublicCache("key", "value");
+  EXPECT_EQ(test.getPublicCache("key"), "value");
   EXPECT_THAT(errorOf([&] { test.execute({1, 2}); }), HasSubstr("a tuple of 2 values"));
 }
 

@@ -6,16 +6,17 @@
 #include <concepts>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-/// Runs units on the real engine, but on the calling thread and by a manual clock: each call returns when all that it
-/// caused has happened. A unit's exception comes out of the call as an `Error`. One test may run at a time.
-namespace millrace::testing {
+// Runs units on the real engine, but on the calling thread and by a manual clock: each call returns when all that it
+// caused has happened. A unit's exception comes out of the call as an `Error`. One test may run at a time.
+namespace millrace {
 
-/// The values of tuples, in a form to compare: `EXPECT_EQ(test.emitted(), (Rows{{"one", 2}}))`.
-using Rows = std::vector<List>;
+/// The values of tuples, in a form to compare: `EXPECT_EQ(test.emitted(), (TupleRows{{"one", 2}}))`.
+using TupleRows = std::vector<List>;
 
 /// A whole topology under test.
 class TestRun {
@@ -33,27 +34,35 @@ class TestRun {
 
   /// Calls `nextTuple` of each input task that is ready for it, so many times.
   void step(int calls = 1);
-  /// Calls `nextTuple` until no input emits any more. Throws if one never runs dry.
+  /// Calls `nextTuple` until no input emits any more, moving the clock past each `idleFor`. Throws if one never runs
+  /// dry.
   void run();
   /// Moves the clock, which starts at 1970, with every tick, time-out and checkpoint on the way.
   void advance(std::chrono::nanoseconds duration);
 
   void pause();
   void resume();
-  /// Takes a checkpoint, destroys every unit, and restores new ones from it.
+  /// Destroys every unit, and restores new ones from the last checkpoint.
+  void crash();
+  /// Takes a checkpoint first.
   void restart();
   /// Ends the inputs that have not ended, and runs the topology to its end.
   void finish();
 
   /// What all tasks of a unit have emitted to a stream, in order.
-  Rows emitted(std::string_view unit, std::string_view stream = kDefaultStream) const;
+  TupleRows emitted(std::string_view unit, std::string_view stream = kDefaultStream) const;
   /// What all tasks have printed to `std::cout`.
   const std::string& printed() const;
-  /// The ids for which a replaced input got `ack` or `fail`.
+  /// The ids for which a replaced input got `ack` or `fail`. Where an output has declared state, `ack` waits for a
+  /// checkpoint, and so for `advance`.
   const List& acked(std::string_view input) const;
   const List& failed(std::string_view input) const;
-  /// A counter's value, a gauge's, or the number of a histogram's values, added up over the unit's tasks.
+  /// A counter's value, a gauge's, or the number of a histogram's values, added up over the unit's tasks. Unless the
+  /// unit has its own of that name, `emitted`, `executed`, `acked`, `failed` and `timed_out` are the engine's.
   double metric(std::string_view unit, std::string_view name) const;
+
+  std::optional<std::string> getPublicCache(std::string_view key);
+  void setPublicCache(std::string_view key, std::string_view value);
 
   /// One task's object, until it has ended.
   template <std::derived_from<IUnit> Unit>
@@ -101,7 +110,7 @@ class UnitTest : public TestRun {
   void ack(std::size_t index) { answer(index, true); }
   void fail(std::size_t index) { answer(index, false); }
 
-  Rows emitted(std::string_view stream = kDefaultStream) const { return TestRun::emitted("unit", stream); }
+  TupleRows emitted(std::string_view stream = kDefaultStream) const { return TestRun::emitted("unit", stream); }
   double metric(std::string_view name) const { return TestRun::metric("unit", name); }
   Unit& unit() { return TestRun::unit<Unit>("unit"); }
 
@@ -115,4 +124,4 @@ class UnitTest : public TestRun {
   }
 };
 
-}  // namespace millrace::testing
+}  // namespace millrace

@@ -11,6 +11,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <typeinfo>
 #include <utility>
 #include <vector>
@@ -45,12 +46,12 @@ class TopologyBuilder {
 
   /// Adds a unit with `tasks` tasks, each constructed from copies of `arguments`.
   template <std::derived_from<IInput> Input, class... Arguments>
-  UnitDefinition& setInput(std::string name, int tasks = 1, Arguments... arguments) {
-    return add(define<Input>(std::move(name), tasks, std::move(arguments)...));
+  UnitDefinition& setInput(std::string_view name, int tasks = 1, Arguments... arguments) {
+    return add(define<Input>(name, tasks, std::move(arguments)...));
   }
   template <std::derived_from<IOutput> Output, class... Arguments>
-  UnitDefinition& setOutput(std::string name, int tasks = 1, Arguments... arguments) {
-    return add(define<Output>(std::move(name), tasks, std::move(arguments)...));
+  UnitDefinition& setOutput(std::string_view name, int tasks = 1, Arguments... arguments) {
+    return add(define<Output>(name, tasks, std::move(arguments)...));
   }
 
   /// The same, named after the class.
@@ -68,23 +69,23 @@ class TopologyBuilder {
 
   /// Emits `function(tuple)`: one value, or a `std::pair` or `std::tuple` of several.
   template <class Function>
-  UnitDefinition& map(std::string name, int tasks, std::vector<std::string> fields, Function function) {
-    return addStep<detail::Step::Map>(std::move(name), tasks, std::move(fields), std::move(function));
+  UnitDefinition& map(std::string_view name, int tasks, std::vector<std::string> fields, Function function) {
+    return addStep<detail::Step::Map>(name, tasks, std::move(fields), std::move(function));
   }
   /// Passes on the tuples for which `function(tuple)` is true.
   template <class Function>
-  UnitDefinition& filter(std::string name, int tasks, Function function) {
-    return addStep<detail::Step::Filter>(std::move(name), tasks, {}, std::move(function));
+  UnitDefinition& filter(std::string_view name, int tasks, Function function) {
+    return addStep<detail::Step::Filter>(name, tasks, {}, std::move(function));
   }
   /// Calls `function(tuple, channel)`, which emits any number of tuples.
   template <class Function>
-  UnitDefinition& flatMap(std::string name, int tasks, std::vector<std::string> fields, Function function) {
-    return addStep<detail::Step::FlatMap>(std::move(name), tasks, std::move(fields), std::move(function));
+  UnitDefinition& flatMap(std::string_view name, int tasks, std::vector<std::string> fields, Function function) {
+    return addStep<detail::Step::FlatMap>(name, tasks, std::move(fields), std::move(function));
   }
   /// Calls `function(tuple)`.
   template <class Function>
-  UnitDefinition& forEach(std::string name, int tasks, Function function) {
-    return addStep<detail::Step::ForEach>(std::move(name), tasks, {}, std::move(function));
+  UnitDefinition& forEach(std::string_view name, int tasks, Function function) {
+    return addStep<detail::Step::ForEach>(name, tasks, {}, std::move(function));
   }
 
   /// The number of slaves to spread over. By default, as many as the widest unit has tasks.
@@ -98,7 +99,8 @@ class TopologyBuilder {
   /// How long a message may go unanswered before it fails; 30 s by default. Time in which older messages of the same
   /// task are still being acked does not count, since this one may just be queued behind them.
   void setMessageTimeout(std::chrono::milliseconds timeout) { put("millrace.message-timeout-ms", timeout.count()); }
-  /// `nextTuple` is not called while a task has this many messages unanswered; 32,768 by default.
+  /// `nextTuple` is not called while a task has this many messages without `ack` or `fail`. By default it may have
+  /// 32,768 in flight, and 262,144 with those whose `ack` waits for a checkpoint.
   void setMaxPending(int messages) { put("millrace.max-pending", messages); }
   /// Logs every emit, ack and fail.
   void setDebug(bool debug) { put("millrace.debug", debug); }
@@ -133,9 +135,9 @@ class TopologyBuilder {
 
   /// What `setInput` and `setOutput` are made of.
   template <class Unit, class... Arguments>
-  static UnitDefinition::Data define(std::string name, int tasks, Arguments... arguments) {
+  static UnitDefinition::Data define(std::string_view name, int tasks, Arguments... arguments) {
     UnitDefinition::Data data;
-    data.name = std::move(name);
+    data.name = name;
     data.unitClass = &typeid(Unit);
     data.isInput = std::derived_from<Unit, IInput>;
     data.tasks = tasks;
@@ -146,9 +148,8 @@ class TopologyBuilder {
 
  private:
   template <detail::Step Kind, class Function>
-  UnitDefinition& addStep(std::string name, int tasks, std::vector<std::string> fields, Function function) {
-    return setOutput<detail::LambdaUnit<Kind, Function>>(std::move(name), tasks, std::move(fields),
-                                                         std::move(function));
+  UnitDefinition& addStep(std::string_view name, int tasks, std::vector<std::string> fields, Function function) {
+    return setOutput<detail::LambdaUnit<Kind, Function>>(name, tasks, std::move(fields), std::move(function));
   }
 
   Mode mode_;

@@ -86,7 +86,7 @@ class UnitDefinition {
   template <std::derived_from<CustomGrouping> Custom>
   UnitDefinition& customGrouping(std::string_view unit, std::string_view stream, Custom grouping) {
     subscribe(unit, stream, Grouping::Custom);
-    data_.subscriptions.back().makeCustom = [grouping] {
+    data_.subscriptions.back().makeCustom = [grouping = std::move(grouping)] {
       return std::unique_ptr<CustomGrouping>(new Custom(grouping));
     };
     return *this;

@@ -36,7 +36,7 @@ std::uint64_t PendingMessages::open(const MessageId& id) {
   slot.generation = slot.generation % kGenerations + 1;
   slot.root = std::uint64_t{task_} << Anchor::kTaskShift | std::uint64_t{slot.generation} << Anchor::kSlotBits | index;
   slot.serial = ++lastSerial_;
-  slot.scansSurvived = 0;
+  slot.stillSince.reset();
   slot.id = id;
   if (latencyWeight(slot.serial) > 0) slot.emittedAt = clock_();
   return slot.root;
@@ -57,7 +57,7 @@ void PendingMessages::answer(Slot& slot, Answer answer) {
   if (const std::uint64_t weight = latencyWeight(slot.serial); weight > 0 && answer == Answer::Ack) {
     latency_.record(toSeconds(clock_() - slot.emittedAt) * 1000, weight);
   }
-  outcomes_.push_back({std::move(slot.id), answer});
+  outcomes_.push_back({std::move(slot.id), answer, slot.serial});
   free_.push_back(static_cast<std::uint32_t>(std::exchange(slot.root, 0) & kSlotMask));
 }
 
@@ -77,13 +77,13 @@ void PendingMessages::apply(std::string_view acks) {
 }
 
 void PendingMessages::scan(Time now) {
-  nextScan_ = now + scanPeriod_;
+  nextScan_ = now + timeout_ / kScansPerTimeout;
   std::vector<Slot*> overdue;
   for (Slot& slot : slots_) {
     if (slot.root == 0) continue;
     // While it or an older message is moving, it may just be queued, and a replay would only lengthen the queue.
-    if (slot.serial >= oldestMoving_) slot.scansSurvived = 0;
-    if (++slot.scansSurvived > kScansPerTimeout) overdue.push_back(&slot);
+    if (slot.serial >= oldestMoving_ || !slot.stillSince) slot.stillSince = now;
+    if (now - *slot.stillSince >= timeout_) overdue.push_back(&slot);
   }
   oldestMoving_ = UINT64_MAX;
   std::ranges::sort(overdue, {}, &Slot::serial);

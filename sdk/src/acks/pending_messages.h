@@ -21,11 +21,13 @@ class PendingMessages {
   struct Outcome {
     MessageId id;
     Answer answer;
+    /// Messages are numbered in the order in which they were emitted.
+    std::uint64_t serial;
   };
 
   /// `latency` takes the milliseconds that a sample of the messages took.
   PendingMessages(TaskId task, Duration timeout, Histogram& latency, std::function<Time()> clock)
-      : task_(task), scanPeriod_(timeout / kScansPerTimeout), latency_(latency), clock_(std::move(clock)) {}
+      : task_(task), timeout_(timeout), latency_(latency), clock_(std::move(clock)) {}
 
   /// Returns the root of a new message. Give `close` the XOR of its first tuples before any ack can come.
   std::uint64_t open(const MessageId& id);
@@ -39,7 +41,9 @@ class PendingMessages {
 
   /// The messages that were answered since the last call, in that order.
   void takeOutcomes(std::vector<Outcome>& outcomes) { outcomes.swap(outcomes_); }
-  void addOutcome(Outcome outcome) { outcomes_.push_back(std::move(outcome)); }
+  /// For a message that has no tree.
+  void addOutcome(const MessageId& id, Answer answer) { outcomes_.push_back({id, answer, ++lastSerial_}); }
+  std::uint64_t lastSerial() const { return lastSerial_; }
   bool hasOutcomes() const { return !outcomes_.empty(); }
 
   /// Unanswered, or answered but not yet taken.
@@ -56,7 +60,8 @@ class PendingMessages {
     std::uint64_t sum = 0;
     std::uint64_t serial = 0;
     std::uint32_t generation = 0;
-    int scansSurvived = 0;
+    /// The first scan since it last moved.
+    std::optional<Time> stillSince;
     Time emittedAt;
     MessageId id;
   };
@@ -65,7 +70,7 @@ class PendingMessages {
   void answer(Slot& slot, Answer answer);
 
   const TaskId task_;
-  const Duration scanPeriod_;
+  const Duration timeout_;
   Histogram& latency_;
   std::function<Time()> clock_;
   std::vector<Slot> slots_;

@@ -110,7 +110,7 @@ bool Tracker::beginEmit(detail::Envelope* envelope) {
   if (envelope != nullptr && envelope->id != nullptr) {
     if (messages_ == nullptr) fail("only an input can emit with a message id; an output anchors its tuples");
     if (!tracksMessages_) {
-      messages_->addOutcome({*envelope->id, PendingMessages::Answer::Ack});
+      messages_->addOutcome(*envelope->id, PendingMessages::Answer::Ack);
       return false;
     }
     message_.anchors.assign(1, {messages_->open(*envelope->id), 0});

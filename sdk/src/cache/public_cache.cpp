@@ -5,6 +5,34 @@
 #include "base/fail.h"
 
 namespace millrace {
+namespace {
+
+pb::CacheRequest cacheWrite(std::string_view key, std::optional<std::string_view> value) {
+  pb::CacheRequest request;
+  request.set_key(std::string(key));
+  request.set_write(true);
+  if (value) request.set_value(std::string(*value));
+  return request;
+}
+
+}  // namespace
+
+std::optional<std::string> PublicCache::get(std::string_view key) {
+  pb::CacheRequest request;
+  request.set_key(std::string(key));
+  pb::CacheResult result = apply(std::move(request));
+  return result.has_value() ? std::optional(std::move(*result.mutable_value())) : std::nullopt;
+}
+
+void PublicCache::set(std::string_view key, std::optional<std::string_view> value) { apply(cacheWrite(key, value)); }
+
+bool PublicCache::compareAndSet(std::string_view key, std::optional<std::string_view> expected,
+                                std::optional<std::string_view> value) {
+  pb::CacheRequest request = cacheWrite(key, value);
+  request.set_compare(true);
+  if (expected) request.set_expected(std::string(*expected));
+  return apply(std::move(request)).written();
+}
 
 void checkCacheRequest(const pb::CacheRequest& request) {
   if (request.key().empty() || request.key().size() > limits::kCacheKeyBytes) {

@@ -3,7 +3,9 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
+#include <string_view>
 
 #include "proto/cache.pb.h"
 
@@ -15,6 +17,12 @@ class PublicCache {
   virtual ~PublicCache() = default;
   /// Throws for a request past a limit.
   virtual pb::CacheResult apply(pb::CacheRequest request) = 0;
+  std::optional<std::string> get(std::string_view key);
+  /// No value erases the key.
+  void set(std::string_view key, std::optional<std::string_view> value);
+  bool compareAndSet(std::string_view key, std::optional<std::string_view> expected,
+                     std::optional<std::string_view> value);
+
   /// Makes calls that are waiting, and later ones, throw.
   virtual void cancel() {}
 };

@@ -117,22 +117,28 @@ void OutputDirectory::discardEarlierAttempts() {
 void OutputDirectory::markComplete(std::uint64_t parts) {
   const auto found =
       std::ranges::count_if(entries(), [&](const std::string& name) { return name.starts_with(partPrefix_); });
+  const std::string notice = std::string(kIncompletePrefix) + partPrefix_;
   if (static_cast<std::uint64_t>(found) < parts) {
     // Another task may have marked it already, or be about to; that one looks for this notice afterwards.
-    createFile(path_ / (std::string(kIncompletePrefix) + tag_), "");
+    createFile(path_ / notice, "");
     discard(path_ / kSuccess);
     fail("only {} of this task's {} part files are still in '{}', so the result is not complete", found, parts,
          path_.string());
   }
+  discard(path_ / notice);
   removeEarlierResult();
   // Everything is committed, so what is still staged was left by a crash.
   for (const std::string& name : entries()) {
     const bool isOwn = name.find(tag_) != std::string::npos;
-    if (name.starts_with(kStagedPrefix) || (name.starts_with(kLockPrefix) && (isOwn || !isHeld(path_ / name))))
+    if (name.starts_with(kStagedPrefix) || (name.starts_with(kIncompletePrefix) && !isOwn) ||
+        (name.starts_with(kLockPrefix) && (isOwn || !isHeld(path_ / name))))
       discard(path_ / name);
   }
   if (!fs::exists(path_ / kSuccess)) createFile(path_ / kSuccess, tag_ + '\n');
-  if (fs::exists(path_ / (std::string(kIncompletePrefix) + tag_))) discard(path_ / kSuccess);
+  const auto isNotice = [&](const std::string& name) {
+    return name.starts_with(kIncompletePrefix) && name.find(tag_) != std::string::npos;
+  };
+  if (std::ranges::any_of(entries(), isNotice)) discard(path_ / kSuccess);
 }
 
 }  // namespace millrace

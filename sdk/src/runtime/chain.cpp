@@ -80,9 +80,10 @@ void Chain::advance(Change change) {
 
 bool Chain::runUntilIdle() {
   const ActivityBinding binding(commons_.current);
-  bool tookAny = false;
+  const std::uint64_t mostSteps = commons_.environment.setup.manual != nullptr ? 16 : UINT64_MAX;
+  std::uint64_t steps = 0;
   try {
-    while (step()) tookAny = true;
+    while (steps < mostSteps && step()) ++steps;
     commons_.flush();
   } catch (const std::exception& error) {
     commons_.environment.fail(makeFailure(
@@ -90,7 +91,7 @@ bool Chain::runUntilIdle() {
         fmt::format("the engine failed in task {}: {}", tasks_.front()->context().taskName(), error.what())));
     close();
   }
-  return tookAny;
+  return steps > 0;
 }
 
 bool Chain::step() {
@@ -212,7 +213,11 @@ bool Chain::tickIfDue() {
 bool Chain::serveInput() {
   const bool answered = input_->answerMessages(acks_);
   acks_.clear();
-  if (input_->needsCheckpoint() && std::exchange(wantedCheckpoint_, lastCheckpoint_ + 1) != lastCheckpoint_ + 1) {
+  submitCheckpoint();
+  // An input that has long had nothing to emit may be waiting for its acks.
+  constexpr Duration kDry = 50ms;
+  if (input_->needsCheckpoint(idleSince_ && now() - *idleSince_ > kDry) &&
+      std::exchange(wantedCheckpoint_, lastCheckpoint_ + 1) != lastCheckpoint_ + 1) {
     advance([&](Progress& progress) { progress.wantedCheckpoint = wantedCheckpoint_; });
   }
   return answered;
@@ -225,10 +230,7 @@ bool Chain::mayProduce() const {
 
 bool Chain::produce() {
   if (!mayProduce()) {
-    // Exactly once, a message is in the checkpoint or after it, so whether it fails must be known by then.
-    const bool mustWait = commons_.environment.layout().plan().guarantee() == pb::EXACTLY_ONCE && !input_->hasEnded() &&
-                          input_->hasUnansweredMessages();
-    if (!isCheckpointPending() || mustWait) return false;
+    if (!isCheckpointPending()) return false;
     checkpoint(orders_.trigger);
     return true;
   }
@@ -302,8 +304,16 @@ void Chain::checkpoint(std::uint64_t id) {
   share.set_all_ended(std::ranges::all_of(tasks_, &Task::hasEnded));
   share.set_at_rest(input_ == nullptr || input_->hasEnded() || orders_.hold);
   share.set_pause_micros(static_cast<std::uint64_t>((Clock::now() - began) / 1us));
-  if (!commons_.environment.isCancelled())
-    commons_.environment.checkpointer.submit(std::move(share), std::move(captures));
+  captured_ = {std::move(share), std::move(captures)};
+  submitCheckpoint();
+}
+
+void Chain::submitCheckpoint() {
+  if (!captured_ || commons_.environment.isCancelled() ||
+      (input_ != nullptr && !input_->completeCapture(captured_->tasks.front())))
+    return;
+  commons_.environment.checkpointer.submit(std::move(captured_->share), std::move(captured_->tasks));
+  captured_.reset();
 }
 
 void Chain::renewQuota() {

@@ -37,10 +37,11 @@ class Chain {
   void join();
 
   // For a test, in place of `launch`.
-  /// Takes steps until there are none to take now, and returns whether there were any.
+  /// Takes steps until there are none to take now, or for a test a good many, and returns whether there were any.
   bool runUntilIdle();
   /// Lets the input's next step be one call of `nextTuple`.
   void allowOneCall(bool allows) { allowsOneCall_ = allows; }
+  std::optional<Time> idleUntil() const { return commons_.idleUntil; }
   /// When there is next a step to take without an event.
   std::optional<Time> nextDeadline() const;
 
@@ -64,6 +65,12 @@ class Chain {
     Duration busy{};
   };
 
+  /// A checkpoint that waits for the input's messages.
+  struct Captured {
+    pb::Checkpoint share;
+    std::vector<TaskCapture> tasks;
+  };
+
   template <class Change>
   void advance(Change change);
   Time now() const { return commons_.environment.now(); }
@@ -85,6 +92,7 @@ class Chain {
   bool consume();
   void settle();
   void checkpoint(std::uint64_t id);
+  void submitCheckpoint();
   void renewQuota();
 
   ChainCommons commons_;
@@ -98,6 +106,7 @@ class Chain {
   Phase phase_ = Phase::New;
   Orders orders_;
   std::optional<BatchInHand> inHand_;
+  std::optional<Captured> captured_;
   std::string acks_;
   std::optional<Time> nextTick_;
   std::optional<Time> idleSince_;

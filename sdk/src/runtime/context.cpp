@@ -10,17 +10,6 @@
 #include "cache/public_cache.h"
 
 namespace millrace {
-namespace {
-
-pb::CacheRequest cacheWrite(std::string_view key, std::optional<std::string_view> value) {
-  pb::CacheRequest request;
-  request.set_key(std::string(key));
-  request.set_write(true);
-  if (value) request.set_value(std::string(*value));
-  return request;
-}
-
-}  // namespace
 
 void Logger::debug(std::string_view message) const {
   if (isDebug_) logging::writeForTask(logging::Level::Debug, task_, message);
@@ -109,23 +98,15 @@ void Context::idleFor(std::chrono::nanoseconds duration) {
   chain_.mustYield = true;
 }
 
-std::optional<std::string> Context::getPublicCache(std::string_view key) {
-  pb::CacheRequest request;
-  request.set_key(std::string(key));
-  pb::CacheResult result = setup().cache->apply(std::move(request));
-  return result.has_value() ? std::optional(std::move(*result.mutable_value())) : std::nullopt;
-}
+std::optional<std::string> Context::getPublicCache(std::string_view key) { return setup().cache->get(key); }
 
 void Context::setPublicCache(std::string_view key, std::optional<std::string_view> value) {
-  setup().cache->apply(cacheWrite(key, value));
+  setup().cache->set(key, value);
 }
 
 bool Context::compareAndSetPublicCache(std::string_view key, std::optional<std::string_view> expected,
                                        std::optional<std::string_view> value) {
-  pb::CacheRequest request = cacheWrite(key, value);
-  request.set_compare(true);
-  if (expected) request.set_expected(std::string(*expected));
-  return setup().cache->apply(std::move(request)).written();
+  return setup().cache->compareAndSet(key, expected, value);
 }
 
 }  // namespace millrace

@@ -11,8 +11,8 @@
 namespace millrace {
 namespace {
 
-/// Acks that wait for a checkpoint cost only their ids, so there may be more of them than pending messages.
-constexpr std::size_t kLeastDeferred = std::size_t{1} << 18;
+/// Unless the user sets a limit, more acks may wait for a checkpoint than messages may be pending.
+constexpr std::size_t kMostUnacked = std::size_t{1} << 18;
 
 }  // namespace
 
@@ -20,7 +20,7 @@ InputTask::InputTask(ChainCommons& chain, TaskId id)
     : Task(chain, id),
       timeout_(std::chrono::milliseconds(settings::kMessageTimeoutMillis.in(config_))),
       mostPending_(static_cast<std::size_t>(settings::kMaxPending.in(config_))),
-      mostDeferred_(std::max(mostPending_, kLeastDeferred)),
+      mostUnacked_(config_.has(settings::kMaxPending.key) ? mostPending_ : kMostUnacked),
       defersAcks_(defersAcks(layout_.plan()) && settings::kAckers.in(config_) > 0),
       pending_(id, timeout_, metrics_.latency, [this] { return environment_.now(); }) {
   tracker_.sendMessagesTo(pending_, settings::kAckers.in(config_) > 0);
@@ -30,6 +30,7 @@ void InputTask::bind(IUnit& unit, StateDeclarer& state) {
   input_ = &dynamic_cast<IInput&>(unit);
   // A unit that starts empty would not know the ids.
   savesMessages_ = !state.entries().empty() && storesState(layout_.plan());
+  // It comes last, where `completeCapture` looks for it.
   if (savesMessages_) state.member("millrace.messages", saved_);
 }
 
@@ -48,7 +49,7 @@ void InputTask::afterStart() {
   // Their checkpoint is published, but other workers may not have committed it yet.
   for (MessageId& id : saved_.toAck) deferred_.add(std::move(id));
   deferred_.onCheckpoint(environment_.setup.briefing.restore().id());
-  for (MessageId& id : saved_.toFail) pending_.addOutcome({std::move(id), PendingMessages::Answer::Fail});
+  for (const MessageId& id : saved_.toFail) pending_.addOutcome(id, PendingMessages::Answer::Fail);
   saved_ = {};
 }
 
@@ -56,7 +57,7 @@ bool InputTask::produce(std::uint64_t limit) {
   const std::uint64_t atFirst = emitted();
   std::uint64_t latest = atFirst;
   // Each tuple adds at most one message, so the messages need not be counted after every call.
-  limit = std::min(limit, atFirst + (mostPending_ - std::min(mostPending_, pending_.size())));
+  limit = std::min(limit, atFirst + std::min(mostPending_, mostUnacked_ - deferred_.ids().size()) - pending_.size());
   call("nextTuple", [&] {
     std::uint64_t before = 0;
     do {
@@ -78,7 +79,19 @@ void InputTask::ack(const MessageId& id) {
 void InputTask::fail(const MessageId& id) {
   metrics_.failed.add();
   if (context_.logger().isDebug()) context_.logger().debug(fmt::format("gets fail({})", id.toString()));
+  const std::uint64_t before = emitted();
+  const bool wasOver = sendingIsOver_;
   channel_.reopenFor([&] { call("fail", [&] { input_->fail(id); }); });
+  if (layout_.plan().guarantee() == pb::EXACTLY_ONCE && !std::exchange(warnedOfReplay_, true)) {
+    context_.logger().warn(
+        fmt::format("message {} failed; what its tuples have already done is done again by a replay", id.toString()));
+  }
+  if (wasOver && !giveUpAt_ && plan_.is_reliable() && emitted() == before && !std::exchange(warnedOfDrop_, true)) {
+    context_.logger().warn(
+        fmt::format("message {} failed after emitEnd and is dropped: nextTuple is not called again, so replay it "
+                    "from within fail",
+                    id.toString()));
+  }
 }
 
 bool InputTask::answerMessages(std::string_view acks) {
@@ -86,13 +99,18 @@ bool InputTask::answerMessages(std::string_view acks) {
   pending_.apply(acks);
   if (const Time now = environment_.now(); now >= giveUpAt_.value_or(Time::max())) {
     context_.logger().warn(fmt::format("ends with {} unanswered", counted(pending_.size(), "message")));
+    if (std::exchange(awaitedByCapture_, 0) > 0) saved_.toFail = pending_.ids();
     pending_.clear();
   } else if (now >= pending_.nextScan().value_or(Time::max())) {
     pending_.scan(now);
   }
   outcomes_.clear();
   pending_.takeOutcomes(outcomes_);
-  for (auto& [id, answer] : outcomes_) {
+  for (auto& [id, answer, serial] : outcomes_) {
+    if (awaitedByCapture_ > 0 && serial <= barrierSerial_) {
+      --awaitedByCapture_;
+      (answer == PendingMessages::Answer::Ack ? saved_.toAck : saved_.toFail).push_back(id);
+    }
     if (answer == PendingMessages::Answer::TimeOut) metrics_.timedOut.add();
     if (answer != PendingMessages::Answer::Ack) {
       fail(id);
@@ -128,10 +146,24 @@ bool InputTask::cutShort() {
 }
 
 TaskCapture InputTask::capture() {
-  if (savesMessages_) saved_ = {{deferred_.ids().begin(), deferred_.ids().end()}, pending_.ids()};
   TaskCapture capture = Task::capture();
-  saved_ = {};
+  if (!savesMessages_ || !state_) return capture;
+  saved_.toAck.assign(deferred_.ids().begin(), deferred_.ids().end());
+  if (layout_.plan().guarantee() == pb::EXACTLY_ONCE) {
+    awaitedByCapture_ = pending_.size();
+    barrierSerial_ = pending_.lastSerial();
+  } else {
+    saved_.toFail = pending_.ids();
+  }
   return capture;
+}
+
+bool InputTask::completeCapture(TaskCapture& capture) {
+  if (awaitedByCapture_ > 0) return false;
+  if (savesMessages_ && !capture.states.empty())
+    detail::writeState(*(capture.states.back().piece = std::make_shared<detail::ByteWriter>()), saved_);
+  saved_ = {};
+  return true;
 }
 
 }  // namespace millrace

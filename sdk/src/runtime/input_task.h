@@ -29,9 +29,10 @@ class InputTask final : public Task {
   std::optional<Time> nextDeadline() const;
   void onCommitted(std::uint64_t checkpoint);
   bool hasUnansweredMessages() const { return pending_.size() > 0; }
-  /// Whether it can go on only after a checkpoint that has not been taken yet.
-  bool needsCheckpoint() const {
-    return deferred_.needsCheckpoint() && !isReady() && (!hasUnansweredMessages() || hasTooManyDeferred());
+  /// Whether acks wait for a checkpoint that has not been taken yet, and the task for them; which one that `isDry` may.
+  bool needsCheckpoint(bool isDry) const {
+    return deferred_.needsCheckpoint() &&
+           (hasTooManyUnacked() || isDry || (sendingIsOver_ && !hasUnansweredMessages()));
   }
 
   /// Ends an input that did not end by itself. Returns false if it already had.
@@ -39,6 +40,9 @@ class InputTask final : public Task {
 
   void prepare(std::uint64_t checkpoint) override { deferred_.onCheckpoint(checkpoint); }
   TaskCapture capture() override;
+  /// Exactly once, a message is part of a checkpoint unless it fails, so the capture is whole only once all messages
+  /// before the barrier are answered. Returns false until then.
+  bool completeCapture(TaskCapture& capture);
 
  private:
   /// What the unit is owed after a restart from a checkpoint.
@@ -51,21 +55,27 @@ class InputTask final : public Task {
   void afterStart() override;
   bool isReadyToEnd() const override { return sendingIsOver_ && !hasUnansweredMessages() && deferred_.ids().empty(); }
 
-  bool hasTooManyDeferred() const { return deferred_.ids().size() >= mostDeferred_; }
-  bool isFull() const { return pending_.size() >= mostPending_ || hasTooManyDeferred(); }
+  bool hasTooManyUnacked() const { return pending_.size() + deferred_.ids().size() >= mostUnacked_; }
+  bool isFull() const { return pending_.size() >= mostPending_ || hasTooManyUnacked(); }
   void ack(const MessageId& id);
   void fail(const MessageId& id);
 
   IInput* input_ = nullptr;
   const Duration timeout_;
   const std::size_t mostPending_;
-  const std::size_t mostDeferred_;
+  /// With those that wait for a checkpoint.
+  const std::size_t mostUnacked_;
   const bool defersAcks_;
   PendingMessages pending_;
   std::vector<PendingMessages::Outcome> outcomes_;
   DeferredAcks deferred_;
   bool savesMessages_ = false;
   SavedMessages saved_;
+  /// Of the messages up to `barrierSerial_`, how many `completeCapture` still waits for.
+  std::size_t awaitedByCapture_ = 0;
+  std::uint64_t barrierSerial_ = 0;
+  bool warnedOfReplay_ = false;
+  bool warnedOfDrop_ = false;
   /// When an input that was cut short stops waiting for its messages.
   std::optional<Time> giveUpAt_;
 };

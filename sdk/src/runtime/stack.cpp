@@ -86,7 +86,8 @@ std::string describe(const Frames& frames, int first, bool isCrash) {
 std::string stackOfCurrentException() {
   // libstdc++'s exception_ptr is the address of the thrown object.
   const std::exception_ptr current = std::current_exception();
-  const auto* const exception = detail::load<const void*>(reinterpret_cast<const char*>(&current));
+  const auto* const exception =
+      std::bit_cast<const void*>(detail::load<std::uintptr_t>(reinterpret_cast<const char*>(&current)));
   for (std::size_t age = 1; age <= recentThrows.size(); ++age) {
     const Throw& thrown = recentThrows[(throwCount - age) % recentThrows.size()];
     if (thrown.exception == exception) return describe(thrown.frames, 1, false);

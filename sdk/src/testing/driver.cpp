@@ -9,12 +9,14 @@
 #include "control/failure.h"
 #include "topology/guarantee.h"
 #include "topology/planner.h"
+#include "topology/settings.h"
 
-namespace millrace::testing {
+namespace millrace {
 namespace {
 
 pb::Plan planFor(const TopologyBuilder& builder, const std::vector<std::string>& replaced, bool testsOneUnit) {
   Overrides overrides;
+  overrides.config.put(std::string(settings::kMaxRestarts.key), settings::kMaxRestarts.most);
   overrides.testsOneUnit = testsOneUnit;
   pb::Plan plan = makePlan(builder, overrides);
   // So that any topology can be restarted with the state that it declares.
@@ -73,7 +75,7 @@ void TestRun::Driver::startAttempt() {
 }
 
 void TestRun::Driver::settle() {
-  constexpr int kMostRounds = 100000;
+  constexpr int kMostRounds = 20000;
   for (int round = 0; round < kMostRounds; ++round) {
     bool moved = false;
     for (const auto& chain : engine_->chains()) moved |= chain->runUntilIdle();
@@ -101,6 +103,14 @@ bool TestRun::Driver::step() {
   return emittedByInputs() != before;
 }
 
+std::optional<Time> TestRun::Driver::nextWake() const {
+  std::optional<Time> next;
+  for (const auto& chain : engine_->chains()) {
+    if (chain->idleUntil() > now()) next = earlier(next, chain->idleUntil());
+  }
+  return next;
+}
+
 bool TestRun::Driver::advanceToNext(Time limit) {
   std::optional<Time> next = lifecycle_.nextDeadline();
   for (const auto& chain : engine_->chains()) next = earlier(next, chain->nextDeadline());
@@ -119,11 +129,11 @@ void TestRun::Driver::advanceUntil(const std::function<bool()>& isDone, std::str
   }
 }
 
-void TestRun::Driver::restart() {
+void TestRun::Driver::restart(bool takesCheckpoint) {
   if (lifecycle_.record().phase() != pb::RunRecord::RUNNING) fail("the topology has ended, so it cannot be restarted");
   const std::uint64_t before = lifecycle_.record().checkpoint().id();
-  lifecycle_.requestCheckpoint();
-  advanceUntil([&] { return lifecycle_.record().checkpoint().id() > before; }, "the checkpoint");
+  if (takesCheckpoint) lifecycle_.requestCheckpoint();
+  advanceUntil([&] { return !takesCheckpoint || lifecycle_.record().checkpoint().id() > before; }, "the checkpoint");
   engine_.reset();
   lifecycle_.onGone(0, makeFailure(pb::Failure::LOSS, "the test restarted it"), now());
   startAttempt();
@@ -162,12 +172,12 @@ const Answers& TestRun::Driver::answersOf(std::string_view input) const {
   return found->second;
 }
 
-Rows TestRun::Driver::emitted(std::string_view unit, std::string_view stream) const {
+TupleRows TestRun::Driver::emitted(std::string_view unit, std::string_view stream) const {
   if (std::ranges::count(layout_->unit(unitNamed(unit)).streams(), stream, &pb::StreamPlan::name) == 0) {
     fail("unit '{}' has no stream '{}'", unit, stream);
   }
   const auto found = emitted_.find({std::string(unit), std::string(stream)});
-  return found == emitted_.end() ? Rows() : found->second;
+  return found == emitted_.end() ? TupleRows() : found->second;
 }
 
-}  // namespace millrace::testing
+}  // namespace millrace

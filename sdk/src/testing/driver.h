@@ -12,7 +12,7 @@
 #include "runtime/task_printing.h"
 #include "testing/stand_ins.h"
 
-namespace millrace::testing {
+namespace millrace {
 
 /// A life cycle and an engine, with the calling thread taking every step.
 class TestRun::Driver {
@@ -25,20 +25,23 @@ class TestRun::Driver {
   bool step();
   /// Moves to the next moment at which something is due, unless that is after `limit`. Returns whether there was one.
   bool advanceToNext(Time limit);
+  /// When the first input that has called `idleFor` is ready again.
+  std::optional<Time> nextWake() const;
   void setNow(Time now) { manual_.now = std::max(manual_.now, now); }
   Time now() const { return manual_.now; }
   /// Advances until `isDone`, and throws if that takes unreasonably long.
   void advanceUntil(const std::function<bool()>& isDone, std::string_view waitingFor);
-  void restart();
+  void restart(bool takesCheckpoint);
 
   Task& task(std::string_view unit, int index);
   void runInCallback(std::string_view unit, const std::function<void(StreamChannel&)>& action);
   void endInputs();
 
   Lifecycle& lifecycle() { return lifecycle_; }
+  PublicCache& cache() { return cache_; }
   UnitId unitNamed(std::string_view name) const;
   const Answers& answersOf(std::string_view input) const;
-  Rows emitted(std::string_view unit, std::string_view stream) const;
+  TupleRows emitted(std::string_view unit, std::string_view stream) const;
   const std::string& printed() const { return printed_; }
 
  private:
@@ -46,7 +49,7 @@ class TestRun::Driver {
   void startAttempt();
 
   std::map<std::string, Answers, std::less<>> answers_;
-  std::map<std::pair<std::string, std::string>, Rows> emitted_;
+  std::map<std::pair<std::string, std::string>, TupleRows> emitted_;
   std::string printed_;
   const std::shared_ptr<const Layout> layout_;
   const TopologyBuilder builder_;
@@ -60,4 +63,4 @@ class TestRun::Driver {
   std::optional<Engine> engine_;
 };
 
-}  // namespace millrace::testing
+}  // namespace millrace

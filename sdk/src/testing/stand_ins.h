@@ -8,7 +8,7 @@
 #include "storage/piece_store.h"
 
 // What a test puts in place of the world.
-namespace millrace::testing {
+namespace millrace {
 
 struct Answers {
   List acked;
@@ -59,4 +59,4 @@ class MemoryPieceStore final : public PieceStore {
   std::map<std::string, std::string> objects_;
 };
 
-}  // namespace millrace::testing
+}  // namespace millrace

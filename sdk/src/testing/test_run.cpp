@@ -4,7 +4,7 @@
 #include "testing/driver.h"
 #include "topology/declarations.h"
 
-namespace millrace::testing {
+namespace millrace {
 namespace {
 
 TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vector<std::string>& fields,
@@ -64,6 +64,7 @@ void TestRun::run() {
   constexpr int kDryCalls = 16;
   for (int calls = 0, dry = 0; dry < kDryCalls; ++calls) {
     if (calls == kMostCalls) fail("an input still emits after {} calls of nextTuple; use step", calls);
+    if (const std::optional<Time> wake = driver_->nextWake()) advance(*wake - driver_->now());
     dry = driver_->step() ? 0 : dry + 1;
   }
 }
@@ -85,24 +86,38 @@ void TestRun::resume() {
   driver_->settle();
 }
 
-void TestRun::restart() { driver_->restart(); }
+void TestRun::crash() { driver_->restart(false); }
+void TestRun::restart() { driver_->restart(true); }
 
 void TestRun::finish() {
   driver_->endInputs();
   driver_->advanceUntil([&] { return driver_->lifecycle().record().phase() == pb::RunRecord::STOPPING; }, "the end");
 }
 
-Rows TestRun::emitted(std::string_view unit, std::string_view stream) const { return driver_->emitted(unit, stream); }
+TupleRows TestRun::emitted(std::string_view unit, std::string_view stream) const {
+  return driver_->emitted(unit, stream);
+}
 const std::string& TestRun::printed() const { return driver_->printed(); }
 const List& TestRun::acked(std::string_view input) const { return driver_->answersOf(input).acked; }
 const List& TestRun::failed(std::string_view input) const { return driver_->answersOf(input).failed; }
 IUnit& TestRun::findUnit(std::string_view name, int index) { return *driver_->task(name, index).unit(); }
 
+std::optional<std::string> TestRun::getPublicCache(std::string_view key) { return driver_->cache().get(key); }
+void TestRun::setPublicCache(std::string_view key, std::string_view value) { driver_->cache().set(key, value); }
+
 double TestRun::metric(std::string_view unit, std::string_view name) const {
   const pb::UnitCounters counters = driver_->lifecycle().counters().at(driver_->unitNamed(unit));
   const auto metric = std::ranges::find(counters.own(), name, &pb::Metric::name);
-  if (metric == counters.own().end()) fail("unit '{}' has no metric '{}'", unit, name);
+  if (metric == counters.own().end()) {
+    const std::map<std::string_view, std::uint64_t> builtIn{{"emitted", counters.emitted()},
+                                                            {"executed", counters.executed()},
+                                                            {"acked", counters.acked()},
+                                                            {"failed", counters.failed()},
+                                                            {"timed_out", counters.timed_out()}};
+    if (!builtIn.contains(name)) fail("unit '{}' has no metric '{}'", unit, name);
+    return static_cast<double>(builtIn.at(name));
+  }
   return metric->kind() == pb::Metric::GAUGE ? metric->sum() : static_cast<double>(metric->count());
 }
 
-}  // namespace millrace::testing
+}  // namespace millrace

@@ -107,8 +107,13 @@ Guarantee parseGuarantee(const std::string& name) {
 }
 
 std::string explainGuarantee(const pb::Plan& plan) {
-  const std::string headline = fmt::format("guarantee: {}", nameOf(plan.guarantee()));
-  if (plan.guarantee() == pb::EXACTLY_ONCE) return headline;
+  std::string headline = fmt::format("guarantee: {}", nameOf(plan.guarantee()));
+  if (plan.guarantee() == pb::EXACTLY_ONCE) {
+    const std::string replaying = namesWhere(plan, &pb::UnitPlan::is_reliable);
+    if (!replaying.empty())
+      headline += fmt::format(", except that a message which input {} replays from fail takes effect again", replaying);
+    return headline;
+  }
   if (plan.guarantee() == pb::AT_LEAST_ONCE) {
     const std::string forgetful =
         namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });

@@ -48,6 +48,7 @@ void Tuple::throwBadField(std::size_t index, const std::string& problem) const {
 
 std::string Tuple::toString() const {
   std::vector<std::string> parts;
+  parts.reserve(size());
   for (std::size_t i = 0; i < size(); ++i) parts.push_back(fmt::format("{}={}", fields()[i], brief(values_[i])));
   return fmt::format("({})", join(parts));
 }
