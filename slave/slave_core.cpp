@@ -107,6 +107,8 @@ void SlaveCore::onReport(const WorkerKey& key, pb::WorkerReport report, Time now
   const auto before = essence(worker.status);
   *report.mutable_checkpoint() = worker.status.report().checkpoint();
   *worker.status.mutable_report() = std::move(report);
+  if (worker.status.report().stage() < pb::WorkerReport::RUNNING) worker.promptUntil = now + kHeartbeatPeriod;
+  hasNews_ |= worker.status.report().stage() == pb::WorkerReport::RUNNING && now < worker.promptUntil;
   // A worker that has failed only waits to be stopped.
   if (worker.status.report().has_failure()) worker.deadline.reset();
   hasNews_ |= essence(worker.status) != before;

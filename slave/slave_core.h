@@ -68,6 +68,8 @@ class SlaveCore {
     bool exited = false;
     /// When to kill it.
     std::optional<Time> deadline;
+    /// Its first reports after it has started are passed on at once.
+    Time promptUntil;
     std::string lastDirective;
     OutputBuffer output;
     /// A checkpoint is reported only once the master has what was printed before it, since that is not printed again.

@@ -1,6 +1,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <cstdlib>
@@ -111,7 +112,12 @@ class Worker {
     pb::WorkerReport report = engine_.report();
     if (report.stage() == pb::WorkerReport::READY) *report.mutable_endpoint() = transport_.endpoint();
     slave_.send(report);
-    nextReport_ = Clock::now() + kReportPeriod;
+    // Often at first, so that the status soon shows whether tuples flow.
+    const Time now = Clock::now();
+    if (report.stage() < pb::WorkerReport::RUNNING) startedAt_ = now;
+    nextReport_ = now + (report.stage() < pb::WorkerReport::RUNNING
+                             ? kReportPeriod
+                             : std::clamp<Duration>(now - startedAt_, 25ms, kReportPeriod));
   }
 
   MessagePipe& slave_;
@@ -121,6 +127,7 @@ class Worker {
   std::unique_ptr<PieceStore> store_;
   MasterCache cache_;
   Engine engine_;
+  Time startedAt_;
   Time nextReport_;
 };
 

@@ -59,9 +59,18 @@ void KeyedJournal::beginPass() {
 
 void KeyedJournal::continuePass(std::size_t entries, detail::ByteWriter& out) {
   if (std::exchange(rehashesSeen_, table_.rehashes_) != table_.rehashes_) cursor_ = 0;
-  for (const std::size_t goal = behind_ - std::min(behind_, entries); behind_ > goal; ++cursor_) {
-    Slot& slot = table_.slotAt(cursor_);
-    if (slot.storedIn != 0 && slot.storedIn != mark_) write(slot, out);
+  const std::size_t goal = behind_ - std::min(behind_, entries);
+  const std::uint8_t oldMark = mark_ == 1 ? 2 : 1;
+  // Whether a slot is behind cannot be predicted, so those of a stretch are first picked out without a branch.
+  // A table is a whole number of stretches.
+  std::array<Slot*, 64> picked{};
+  while (behind_ > goal) {
+    std::size_t count = 0;
+    for (const std::size_t end = cursor_ + picked.size(); cursor_ < end; ++cursor_) {
+      picked[count] = &table_.slotAt(cursor_);
+      count += picked[count]->storedIn == oldMark ? 1 : 0;
+    }
+    for (std::size_t i = 0; i < count; ++i) write(*picked[i], out);
   }
 }
 

@@ -47,7 +47,7 @@ def run(options: Options) -> None:
         for loss in LOSSES * options.runs:
             delays[loss].append(_recover(loss, text, rate, expected))
 
-    print("every result equals the plain loop's; counters reach the master only every half second")
+    print("every result equals the plain loop's; counters reach the master with a delay")
     flowing = {loss: Spread.of(delay.until_flowing for delay in delays[loss]) for loss in LOSSES}
     report.table(["", "seconds until running", "seconds until the counters move"],
                  [[loss.name, report.seconds(Spread.of(delay.until_running for delay in delays[loss])),
