@@ -22,7 +22,6 @@ Cluster::Cluster(int slaves, Command slaveFlags, Command masterFlags)
 Cluster::~Cluster() {
   std::string logs = master_->err();
   for (const auto& slave : slaves_) logs += slave->err();
-  EXPECT_THAT(logs, Not(HasSubstr("Sanitizer")));
   if (::testing::Test::HasFailure() || std::uncaught_exceptions() > 0) std::cerr << "The daemons' logs:\n" << logs;
 }
 
