@@ -280,13 +280,17 @@ class SmallDisk {
   ~SmallDisk() { ::umount2(directory_.c_str(), MNT_DETACH); }
 
   bool isMounted() const { return isMounted_; }
-  void keepFullUntil(const std::function<bool()>& condition) const {
+  void fill() const {
     File ballast(directory_ / "ballast", O_WRONLY | O_CREAT);
+    const std::uint64_t room = fs::space(directory_).available;
+    if (room > 0) ::posix_fallocate(ballast.fd(), static_cast<off_t>(ballast.size()), static_cast<off_t>(room));
+  }
+  void keepFullUntil(const std::function<bool()>& condition) const {
     await("the full disk to tell", [&] {
-      errorOf([&] { ballast.write(std::string(4 << 20, 'x')); });
+      fill();
       return condition();
     });
-    fs::resize_file(ballast.path(), 0);
+    fs::remove(directory_ / "ballast");
   }
 
  private:
@@ -303,8 +307,14 @@ TEST(FullDisk, AtTheMasterIsAClearErrorAndTheRunGoesOnOnceThereIsRoom) {
   cluster.startSlave(0);
   const auto submitter = cluster.start(ledgerCommand(dir, kRows, kSlow) + Command{"--remote"});
   awaitCommit(dir);
+  // So that the run cannot end while the disk is being filled.
+  ASSERT_EQ(cluster.run({"millrace", "pause", "ledger"}).status, 0);
+  disk.fill();
+  cluster.run({"millrace", "resume", "ledger"});
   disk.keepFullUntil(
       [&] { return ::testing::Value(submitter->err(), ::testing::ContainsRegex("No space left|disk is full")); });
+  await("the master to take requests again",
+        [&] { return submitter->hasExited() || cluster.run({"millrace", "resume", "ledger"}).status == 0; });
   ASSERT_EQ(submitter->wait().status, 0) << submitter->err();
   EXPECT_EQ(auditLedger(dir, kRows), "exact");
 }
