@@ -8,6 +8,7 @@
 #include <boost/core/demangle.hpp>
 #include <cstdlib>
 #include <exception>
+#include <mutex>
 #include <utility>
 
 #include MILLRACE_BACKTRACE_HEADER
@@ -36,7 +37,7 @@ void ignoreError(void* /*data*/, const char* /*message*/, int /*number*/) {}
 
 /// A line for the function at `address`, after one for each that was inlined there.
 std::string describeFrame(std::uintptr_t address) {
-  static backtrace_state* const symbols = ::backtrace_create_state(nullptr, 1, ignoreError, nullptr);
+  static backtrace_state* const symbols = ::backtrace_create_state(nullptr, 0, ignoreError, nullptr);
   std::string text;
   const auto addLine = [](void* lines, std::uintptr_t /*address*/, const char* file, int line, const char* function) {
     if (file == nullptr || function == nullptr) return 0;
@@ -66,6 +67,9 @@ bool isEngine(const void* address) {
 
 /// The user's frames. The engine's own are left out, unless a crash was in one.
 std::string describe(const Frames& frames, int first, bool isCrash) {
+  // Tasks often fail together, and each would otherwise read the debug information for itself.
+  static std::mutex oneAtATime;
+  const std::lock_guard lock(oneAtATime);
   std::string text;
   std::string sinceEngine;
   for (int i = first; i < frames.count; ++i) {
