@@ -135,7 +135,8 @@ void MasterCore::tryToPlace(Run& run) {
   std::map<std::string, std::uint32_t> tasks = tasksBySlave();
   std::vector<SlaveRoom> rooms;
   for (const auto& [id, slave] : registry_.slaves()) {
-    if (slave.reachable) rooms.push_back({id, slave.incarnation, slave.capacity - std::min(slave.capacity, tasks[id])});
+    if (slave.reachable)
+      rooms.push_back({id, slave.incarnation, slave.capacity - std::min(slave.capacity, tasks[id]), slave.labels});
   }
   Schedule result = schedule(run.lifecycle().layout(), std::move(rooms));
   if (result.placement.workers().empty()) return run.waitFor(std::move(result.remark));
@@ -201,6 +202,7 @@ std::vector<pb::SlaveView> MasterCore::slaves() const {
     view.set_pid(slave.pid);
     view.set_capacity(slave.capacity);
     view.set_tasks(tasks[id]);
+    view.mutable_labels()->Assign(slave.labels.begin(), slave.labels.end());
   }
   return views;
 }

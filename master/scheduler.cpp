@@ -14,6 +14,14 @@ namespace {
 
 using Chains = std::vector<std::vector<TaskId>>;
 
+const std::string& labelOf(const Layout& layout, const std::vector<TaskId>& chain) {
+  return layout.unit(layout.unitOf(chain.front())).slave_label();
+}
+
+bool suits(const SlaveRoom& slave, const std::string& label) {
+  return label.empty() || std::ranges::count(slave.labels, label) > 0;
+}
+
 std::optional<pb::Placement> spread(const Layout& layout, const Chains& chains, std::span<const SlaveRoom> slaves) {
   struct Load {
     std::uint32_t ofUnit = 0;
@@ -27,7 +35,7 @@ std::optional<pb::Placement> spread(const Layout& layout, const Chains& chains, 
     std::optional<std::size_t> best;
     for (std::size_t i = 0; i < loads.size(); ++i) {
       if (layout.indexOf(chain.front()) == 0) loads[i].ofUnit = 0;
-      if (loads[i].tasks + chain.size() > slaves[i].free) continue;
+      if (loads[i].tasks + chain.size() > slaves[i].free || !suits(slaves[i], labelOf(layout, chain))) continue;
       if (!best || std::tie(loads[i].ofUnit, loads[i].tasks) < std::tie(loads[*best].ofUnit, loads[*best].tasks))
         best = i;
     }
@@ -49,7 +57,7 @@ std::optional<pb::Placement> spread(const Layout& layout, const Chains& chains, 
 std::string explainDifference(std::size_t asked, std::size_t used, std::size_t slaves, std::size_t chains) {
   if (asked == 0 || asked == used) return {};
   std::string reason = "the others are full";
-  if (used > asked) reason = "fewer have no room for it";
+  if (used > asked) reason = "fewer have no room for it, or not the labels";
   if (used < asked && used == slaves) reason = "the cluster has no more";
   if (used < asked && used == chains) reason = fmt::format("it has only {} of tasks", counted(chains, "chain"));
   return fmt::format("asked for {}, but running on {}, because {}", counted(asked, "slave"), used, reason);
@@ -60,7 +68,18 @@ std::string explainDifference(std::size_t asked, std::size_t used, std::size_t s
 Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves) {
   if (slaves.empty()) return {{}, "no slave has joined the cluster; start one with millrace-slave or 'millrace up'"};
   std::ranges::stable_sort(slaves, std::greater(), &SlaveRoom::free);
-  const Chains chains = layout.chains();
+  Chains chains = layout.chains();
+  // What can run only in some places chooses first.
+  std::ranges::stable_partition(chains, [&](const auto& chain) { return !labelOf(layout, chain).empty(); });
+  for (const pb::UnitPlan& unit : layout.plan().units()) {
+    if (unit.slave_label().empty()) continue;
+    const auto others =
+        std::ranges::stable_partition(slaves, [&](const SlaveRoom& slave) { return suits(slave, unit.slave_label()); });
+    if (others.size() < slaves.size()) continue;
+    return {{},
+            fmt::format("unit '{0}' needs a slave with the label '{1}'; start one with millrace-slave --label {1}",
+                        unit.name(), unit.slave_label())};
+  }
   const std::size_t asked = layout.plan().slaves();
   const std::size_t widest = std::ranges::max_element(layout.plan().units(), {}, &pb::UnitPlan::tasks)->tasks();
   const std::size_t wanted = std::min(asked > 0 ? asked : widest, slaves.size());
@@ -73,11 +92,11 @@ Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves) {
       return {std::move(*placement), explainDifference(asked, used, slaves.size(), chains.size())};
     }
   }
-  return {
-      {},
-      fmt::format("its {} do not fit: the slaves have room for {}, and a chain cannot be split. Add a slave, or raise "
-                  "a slave's --capacity",
-                  counted(layout.taskCount(), "task"), room)};
+  return {{},
+          fmt::format("its {} do not fit: the slaves have room for {}, and a chain cannot be split or leave its label. "
+                      "Add a slave, or raise "
+                      "a slave's --capacity",
+                      counted(layout.taskCount(), "task"), room)};
 }
 
 }  // namespace millrace

@@ -14,6 +14,7 @@ struct SlaveRoom {
   std::uint64_t incarnation;
   /// The number of further tasks that it takes.
   std::uint32_t free;
+  std::vector<std::string> labels{};
 };
 
 struct Schedule {
@@ -23,7 +24,8 @@ struct Schedule {
   std::string remark;
 };
 
-/// Takes the slaves with the most room, and spreads each unit evenly over them, keeping chains whole.
+/// Takes the slaves with the most room, and spreads each unit evenly over them, keeping chains whole. Slaves with the
+/// labels that units ask for come first.
 Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves);
 
 }  // namespace millrace

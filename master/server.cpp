@@ -63,6 +63,7 @@ void Server::run(int stopFd) {
     if (items[3].revents != 0) disk_.runCompletions();
     if (carryOut(now)) collectGarbage(now);
     answerWaiters(now);
+    calls_.expire(now);
   }
 }
 
@@ -99,6 +100,7 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
   if (request.has_heartbeat()) return onHeartbeat(peer, connection, request.heartbeat(), now);
   if (request.has_missing_files() || request.has_put() || request.has_get())
     return serveObjects(peer, std::move(request));
+  if (calls_.take(peer, request, now)) return;
   if (!storeError_.empty()) return refuse(peer, request.id(), storeError_, true);
 
   if (request.has_cache()) {

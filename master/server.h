@@ -6,6 +6,7 @@
 
 #include "base/background.h"
 #include "base/directory_lock.h"
+#include "calls/call_broker.h"
 #include "master/master_core.h"
 #include "master/object_service.h"
 #include "master/output_log.h"
@@ -64,6 +65,7 @@ class Server {
   ObjectService objects_;
   MasterCore core_;
   StateDirectories stateDirectories_;
+  CallBroker calls_{std::bind_front(&Server::send, this)};
   Network network_;
   zmq::socket_t socket_;
   SocketMonitor monitor_;

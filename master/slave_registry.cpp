@@ -26,6 +26,7 @@ SlaveRegistry::Heard SlaveRegistry::hear(const pb::Heartbeat& heartbeat, Time no
            heartbeat.host(),
            heartbeat.pid(),
            heartbeat.capacity(),
+           {heartbeat.labels().begin(), heartbeat.labels().end()},
            true,
            false,
            now + timeout_};

@@ -22,6 +22,7 @@ class SlaveRegistry {
     std::string host;
     int pid = 0;
     std::uint32_t capacity = 0;
+    std::vector<std::string> labels;
     /// Heard from since the master started and since its connection last closed, so it can be given work.
     bool reachable = false;
     bool disconnected = false;

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
   int cacheMegabytes = 1024;
   double workerTimeout = 4;
   bool useIpc = true;
+  std::vector<std::string> labels;
   po::options_description flags("Options", 110);
   addClusterFlags(flags, cluster.master, cluster.keyFile);
   auto add = flags.add_options();
@@ -35,6 +36,10 @@ int main(int argc, char** argv) {
   add("ipc", po::value(&useIpc)->value_name("BOOL")->default_value(useIpc, "true"),
       "reach workers on this host through ipc sockets, not TCP");
 
+  OptionDeclarer lists;
+  lists.add("label", labels, "names that units can ask for with onSlaves");
+  addOptionFlags(flags, lists);
+
   return runDaemon(argc, argv, "slave", "Runs the workers that the master gives it.", flags, [&] {
     if (capacity < 1) fail("--capacity must be at least 1");
     if (cacheMegabytes < 0) fail("--cache-mb must be at least 0");
@@ -42,8 +47,8 @@ int main(int argc, char** argv) {
     const Address master = cluster.address();
     Slave slave({directory.empty() ? millraceHome() / "slave" : fs::absolute(directory), master, cluster.key(),
                  host.empty() ? master.localHostFacing() : host, static_cast<std::uint32_t>(capacity),
-                 static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout),
-                 useIpc});
+                 static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout), useIpc,
+                 labels});
     slave.run(signals.fd());
     logging::info("stopped");
   });

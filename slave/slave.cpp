@@ -25,6 +25,7 @@ pb::Heartbeat introduce(const SlaveIdentity& identity, const SlaveOptions& optio
   heartbeat.set_host(options.host);
   heartbeat.set_pid(::getpid());
   heartbeat.set_capacity(options.capacity);
+  heartbeat.mutable_labels()->Assign(options.labels.begin(), options.labels.end());
   return heartbeat;
 }
 

@@ -25,6 +25,7 @@ struct SlaveOptions {
   std::uint64_t cacheBytes;
   Duration workerTimeout;
   bool useIpc;
+  std::vector<std::string> labels;
 };
 
 /// Joins the slave's core to the master, to processes and to the clock.

@@ -25,7 +25,7 @@ int countWords(int argc, char** argv) {
       .require("output", output.directory, "the directory for the result")
       .add("overwrite", output.overwrite, "replace an earlier result in that directory")
       .add("parallelism", tasks, "the number of tasks of each unit")
-      .add("rate", input.linesPerSecond, "read at most this many lines a second, in all tasks together")
+      .add("rate", input.recordsPerSecond, "read at most this many lines a second, in all tasks together")
       .parse(argc, argv);
 
   TopologyBuilder builder(Mode::Local, "wordcount");

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <millrace/file_input.h>
+
+#include <chrono>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,6 +22,10 @@ struct Arguments {
   bool force = false;
   bool follow = false;
   int slaves = 2;
+  FileInput::Options input;
+  std::int64_t limit = INT64_MAX;
+  bool keepGoing = false;
+  std::chrono::milliseconds timeout{30000};
 };
 
 // Each returns the exit status, or throws.
@@ -32,6 +39,8 @@ int showLogs(const Arguments& arguments);
 int killTopology(const Arguments& arguments);
 int pauseTopology(const Arguments& arguments);
 int resumeTopology(const Arguments& arguments);
+int peek(const Arguments& arguments);
+int callFunction(const Arguments& arguments);
 int getFromCache(const Arguments& arguments);
 /// Erases the key if no value is given.
 int writeToCache(const Arguments& arguments);

@@ -13,7 +13,16 @@ namespace {
 
 namespace po = boost::program_options;
 
-enum Takes : unsigned { kCluster = 1, kJson = 2, kForce = 4, kFollow = 8, kSlaves = 16, kCondition = 32 };
+enum Takes : unsigned {
+  kCluster = 1,
+  kJson = 2,
+  kForce = 4,
+  kFollow = 8,
+  kSlaves = 16,
+  kCondition = 32,
+  kRecords = 64,
+  kTimeout = 128
+};
 
 struct Command {
   std::string_view name;
@@ -38,6 +47,8 @@ constexpr std::array kCommands{
     Command{"resume", "NAME", kCluster, resumeTopology, "let a paused topology go on"},
     Command{"kill", "NAME", kCluster | kForce, killTopology,
             "drain and flush a topology, or with a state directory stop it at a checkpoint"},
+    Command{"peek", "FILE", kRecords, peek, "print what the file input would emit, as a JSON object for each record"},
+    Command{"call", "FUNCTION ARGUMENTS", kCluster | kTimeout, callFunction, "call a function that a topology serves"},
     Command{"cache get", "KEY", kCluster, getFromCache, "print a value of the public cache; fails if there is none"},
     Command{"cache set", "KEY VALUE", kCluster | kCondition, writeToCache,
             "set one; put -- before a value that starts with -"},
@@ -46,7 +57,7 @@ constexpr std::array kCommands{
 
 void printOverview(std::ostream& out) {
   out << "Usage: millrace COMMAND [OPTION]...\n\nCommands:\n";
-  for (const Command& command : kCommands) out << fmt::format("  {:21}{}\n", command.usage(), command.summary);
+  for (const Command& command : kCommands) out << fmt::format("  {:25}{}\n", command.usage(), command.summary);
   out << "\n'millrace COMMAND --help' lists a command's options, and 'millrace --version' gives the version.\n"
          "To submit a topology, run its program with --remote.\n";
 }
@@ -65,6 +76,14 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
     add("if", po::value<std::string>()->value_name("VALUE")->notifier(expect), "only if the key has this value now");
     add("if-absent", po::bool_switch(&arguments.expectsNone), "only if it has none");
   }
+  OptionDeclarer options;
+  if (takes(kRecords)) {
+    add("limit", po::value(&arguments.limit)->value_name("N"), "stop after this many records");
+    options.add("keep-going", arguments.keepGoing, "report each malformed record, and go on");
+    arguments.input.declareDecoding(options);
+  }
+  if (takes(kTimeout)) options.add("timeout", arguments.timeout, "how long to wait for the answer");
+  addOptionFlags(flags, options);
   if (takes(kCluster)) addClusterFlags(flags, arguments.cluster.master, arguments.cluster.keyFile);
   add("help,h", "show this");
   return flags;

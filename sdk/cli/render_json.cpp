@@ -21,11 +21,8 @@ Json arrayOf(const Items& items, Convert convert = {}) {
 Json textOrNull(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 Json describeSlave(const pb::SlaveView& slave) {
-  return {{"id", slave.id()},
-          {"host", slave.host()},
-          {"pid", slave.pid()},
-          {"tasks", slave.tasks()},
-          {"capacity", slave.capacity()}};
+  return {{"id", slave.id()},       {"host", slave.host()},         {"pid", slave.pid()},
+          {"tasks", slave.tasks()}, {"capacity", slave.capacity()}, {"labels", arrayOf(slave.labels())}};
 }
 
 Json describeWorker(const pb::WorkerView& worker) {
@@ -61,6 +58,7 @@ Json describeUnit(const pb::UnitView& unit) {
           {"busy", shareOfTime(counters, counters.busy_micros())},
           {"blocked", shareOfTime(counters, counters.blocked_micros())},
           {"latency_ms", counters.latency().count() == 0 ? Json() : describeMetric(counters.latency())},
+          {"troubles", arrayOf(counters.troubles())},
           {"metrics", metrics}};
 }
 

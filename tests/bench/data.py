@@ -1,8 +1,12 @@
 """The input texts, made on first use and kept in the build directory."""
 
 import contextlib
+import csv
 import gzip
+import json
+import random
 import shutil
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -11,6 +15,9 @@ from layout import DATA
 
 DICTIONARY = Path("/usr/share/dictd/gcide.dict.dz")
 COPIES = 10
+
+ORDER_COLUMNS = "id,time,customer,city,amount,paid,note"
+ORDER_TYPES = "id=int,time=timestamp,amount=double,paid=bool"
 
 
 def text() -> Path:
@@ -33,6 +40,43 @@ def tiny_text() -> Path:
         with _draft_of(path) as draft:
             draft.write_bytes(b"one two three four five six seven eight nine\n" * 100)
     return path
+
+
+def orders(extension: str, rows: int) -> Path:
+    """Seeded rows of seven columns, as `csv` (about 90 bytes each, some with quotes) or `jsonl`."""
+    path = DATA / f"orders-{rows}-{extension}.{extension}"
+    if path.exists():
+        return path
+    chance = random.Random(1)
+    cities = ["Paris", "São Paulo", "Washington, D.C.", "Kyoto", "Lagos", "Oslo", "Buenos Aires", "Pune"]
+    notes = ["", "fragile", 'ring twice, ask for "the office"', "leave it at the door on the left", "call first"]
+    columns = ORDER_COLUMNS.split(",")
+    with _draft_of(path) as draft, draft.open("w", encoding="utf-8", newline="") as out:
+        table = csv.writer(out, lineterminator="\n")
+        if extension == "csv":
+            table.writerow(columns)
+        for number in range(rows):
+            row = [number, time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(1_700_000_000 + number)),
+                   f"customer-{chance.randrange(10 ** 6)}", chance.choice(cities), chance.randrange(10 ** 5) / 100,
+                   chance.random() < 0.3, chance.choice(notes)]
+            if extension == "csv":
+                table.writerow(row)
+            else:
+                out.write(json.dumps(dict(zip(columns, row)), separators=(",", ":"), ensure_ascii=False) + "\n")
+    return path
+
+
+def count_lines(path: Path) -> int:
+    lines, last = 0, b"\n"
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            lines, last = lines + block.count(b"\n"), block[-1:]
+    return lines + (last != b"\n")
+
+
+def expect_count(found: int, expected: int) -> None:
+    if found != expected:
+        raise BenchError(f"{found} records arrived, not {expected}")
 
 
 def repeated(source: Path, times: int) -> Path:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import checkpoints, edges, idle, large_state, recovery, scale, startup, wordcount
+from benchmarks import checkpoints, edges, files, idle, large_state, recovery, scale, services, startup, wordcount
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -23,6 +23,9 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "recovery": recovery.run,
     "checkpoints": checkpoints.run,
     "large-state": large_state.run,
+    "files": files.run,
+    "kafka": services.run_kafka,
+    "postgres": services.run_postgres,
 }
 
 

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "tests/support/ledger.h"
+#include "tests/support/rows.h"
 
 namespace millrace::test {
 namespace {
@@ -17,12 +18,6 @@ constexpr int kRows = 40000;
 /// For a run of about a second, and for one that leaves the test time to interfere.
 constexpr int kBrisk = 4000;
 constexpr int kSlow = 15000;
-
-void killAWorker(const Cluster& cluster) {
-  pb::TopologyView view;
-  await("a worker", [&] { return !(view = cluster.awaitState("ledger", "running")).workers().empty(); });
-  ::kill(view.workers(0).pid(), SIGKILL);
-}
 
 class Traps : public ::testing::TestWithParam<std::string> {};
 INSTANTIATE_TEST_SUITE_P(, Traps,
@@ -47,7 +42,7 @@ TEST_P(Traps, WorkerKilledThereChangesNoOutput) {
                                        Command{"--remote", "-Dtrap=" + GetParam()});
   if (needsARestore(GetParam())) {
     awaitCommit(dir);
-    killAWorker(cluster);
+    killAWorker(cluster, "ledger");
   }
   ASSERT_EQ(submitter->wait().status, 0) << submitter->err();
   EXPECT_TRUE(fs::exists(dir / "sprung"));
@@ -157,7 +152,7 @@ TEST(Recovery, AtMostOnceCarriesOnAndCountsTheGaps) {
   const Cluster cluster;
   ASSERT_EQ(cluster.run({"scenario", "total", "--detach", "--name", "ledger", "--guarantee", "at-most-once"}).status,
             0);
-  killAWorker(cluster);
+  killAWorker(cluster, "ledger");
   await("a restart", [&] { return cluster.status("ledger").restarts() == 1; });
   const pb::TopologyView view = cluster.awaitState("ledger", "running");
   EXPECT_EQ(view.guarantee(), "at-most-once");

@@ -5,11 +5,14 @@
 #include <set>
 
 #include "client/package.h"
+#include "connectors/records/json_writer.h"
+
 #include "proto/run.pb.h"
 #include "runtime/batch_reader.h"
 #include "runtime/exchange.h"
 #include "state/keyed_journal.h"
 #include "storage/seal.h"
+#include "tests/support/text_source.h"
 #include "topology/layout.h"
 
 namespace millrace::fuzz {
@@ -134,12 +137,31 @@ bool parsePackage(std::string_view bytes) {
   return !Layout(submission.plan()).chains().empty();
 }
 
+std::vector<std::string> recordSeeds() {
+  return {"Title\r\n\r\ni;d;t;s\r\n1 000;-1.234,5;14 Mar 2024 3:04:05.6 pm +01:00;\"a;\"\"\n\"\r\n",
+          R"({"i":1,"d":"$2","t":1710428645.5,"s":[{"a":null,"b":"\u00e9"}]})"};
+}
+
+bool parseRecords(std::string_view bytes) {
+  ReadOptions options{bytes.starts_with('{') ? Format::JsonLines : Format::Csv};
+  options.types = {{"i", "int"}, {"d", "double"}, {"t", "timestamp"}};
+  return accepts([&] {
+    RecordReader reader(options, std::make_unique<test::TextSource>(bytes, SIZE_MAX), "it");
+    std::string json;
+    for (auto status = reader.next(); status != RecordReader::Status::End; status = reader.next()) {
+      if (status != RecordReader::Status::Record) continue;
+      for (const detail::ValueView& value : reader.values()) appendJson(json, value, InvalidText::Escape);
+    }
+  });
+}
+
 }  // namespace
 
 const std::map<std::string, Target>& targets() {
   static const std::map<std::string, Target> all{{"batches", {parseBatch, batchSeeds}},
                                                  {"snapshots", {parseSnapshot, snapshotSeeds}},
-                                                 {"packages", {parsePackage, packageSeeds}}};
+                                                 {"packages", {parsePackage, packageSeeds}},
+                                                 {"records", {parseRecords, recordSeeds}}};
   return all;
 }
 

@@ -15,7 +15,7 @@ struct Target {
   std::vector<std::string> (*seeds)();
 };
 
-/// `batches`, `snapshots` and `packages`.
+/// `batches`, `snapshots`, `packages` and `records`.
 const std::map<std::string, Target>& targets();
 
 }  // namespace millrace::fuzz

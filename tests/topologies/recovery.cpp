@@ -120,14 +120,16 @@ class Ledger : public IOutput {
 class TrappedFiles : public FileOutput {
  public:
   TrappedFiles() : FileOutput("unused") {}
-  void declareOptions(Config& /*options*/) override {}
+
   void start(const Config& config, StreamChannel& out) override {
     trap_.arm(config);
-    Config own = config;
-    FileOutput(config.getString("dir") + "/" + context().unitName()).declareOptions(own);
-    FileOutput::start(own, out);
+    setOption(*this, "directory", config.getString("dir") + "/" + context().unitName());
+    FileOutput::start(config, out);
   }
-  void end() override { ended_ = true; }
+  void end() override {
+    FileOutput::end();
+    ended_ = true;
+  }
   std::string prepare(std::uint64_t checkpoint) override {
     // From the third on, so that there is something to restore.
     armed_ = checkpoint >= 3;

@@ -22,6 +22,14 @@ void addFaultScenarios(Scenarios& scenarios);
 void addRecoveryScenarios(Scenarios& scenarios);
 void addStormScenarios(Scenarios& scenarios);
 
+inline void setOption(IUnit& unit, const std::string& name, const std::string& value) {
+  OptionDeclarer options;
+  unit.declareOptions(options);
+  Config config;
+  config.put(name, value);
+  options.load(config);
+}
+
 /// Emits the numbers below the setting `count`, or all of them for ever, divided among its tasks.
 class Numbers : public IInput {
  public:

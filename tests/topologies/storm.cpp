@@ -163,11 +163,10 @@ class QueueInput : public IInput {
 class DirectoryOutput : public FileOutput {
  public:
   DirectoryOutput() : FileOutput("unused") {}
-  void declareOptions(Config& /*options*/) override {}
+
   void start(const Config& config, StreamChannel& out) override {
-    Config own = config;
-    FileOutput(config.getString("dir") + "/out").declareOptions(own);
-    FileOutput::start(own, out);
+    setOption(*this, "directory", config.getString("dir") + "/out");
+    FileOutput::start(config, out);
   }
 };
 

@@ -3,8 +3,9 @@
 #include <random>
 #include <sstream>
 
-#include "connectors/file_listing.h"
-#include "connectors/line_reader.h"
+#include "connectors/files/file_listing.h"
+#include "connectors/files/file_source.h"
+#include "connectors/records/record_reader.h"
 #include "tests/unit/in_process.h"
 
 namespace millrace::test {
@@ -29,13 +30,6 @@ class Files : public ::testing::Test {
     return problems.empty() ? sorted(lines) : std::vector{problems};
   }
 
-  std::string write(const std::vector<std::string>& fields, const Script::Body& emit) {
-    TopologyBuilder builder(Mode::Local, "write");
-    builder.setInput<Script>("source", 1, fields, emit);
-    builder.setOutput<FileOutput>("files", 1, dir_ / "out").shuffleGrouping("source");
-    return problemsOf(builder);
-  }
-
   TempDir dir_;
 };
 
@@ -46,10 +40,14 @@ TEST_F(Files, EveryWayToCutAFileGivesEachLineOnce) {
   writeFile(dir_ / "text", text + "written after the listing\n");
   for (std::size_t step = 4; step <= text.size(); ++step) {
     std::vector<std::string> lines;
-    LineReader reader;
+    const ReadOptions options{Format::Lines};
     for (std::size_t begin = 0; begin < text.size(); begin += step) {
-      reader.open(File(dir_ / "text", O_RDONLY), text.size(), begin, std::min(begin + step, text.size()));
-      while (const auto line = reader.next()) lines.emplace_back(*line);
+      RecordReader reader(
+          options, std::make_unique<FileSource>(std::make_shared<File>(dir_ / "text", O_RDONLY), text.size()), "text");
+      reader.restrictTo(begin, std::min(begin + step, text.size()));
+      for (auto status = reader.next(); status != RecordReader::Status::End; status = reader.next()) {
+        if (status == RecordReader::Status::Record) lines.emplace_back(reader.text());
+      }
     }
     EXPECT_THAT(lines, ElementsAre("first", "", "", "a\rb", "x", "", "last")) << step;
   }
@@ -85,10 +83,11 @@ TEST_F(Files, WhatCannotBeReadIsRefusedByName) {
   fs::resize_file(dir_ / "endless", limits::kTupleBytes + 100);
   EXPECT_THAT(read("*.csv"), ElementsAre(HasSubstr("*.csv' matches no file")));
   EXPECT_THAT(read("empty"), ElementsAre(HasSubstr("empty' holds no file")));
-  EXPECT_THAT(read("packed"), ElementsAre(HasSubstr("packed' is compressed")));
+  EXPECT_THAT(read("packed"), ElementsAre(HasSubstr("packed' is damaged")));
   EXPECT_THAT(read("wide"), ElementsAre(HasSubstr("wide' is UTF-16")));
   EXPECT_THAT(read("endless"), ElementsAre(HasSubstr("longer than the limit of 64 MiB")));
-  EXPECT_THAT(read("/dev/null"), ElementsAre(HasSubstr("neither a regular file nor a directory")));
+  fs::create_symlink("/dev/null", dir_ / "empty/device");
+  EXPECT_THAT(read("empty"), ElementsAre(HasSubstr("neither a regular file nor a directory")));
 }
 
 TEST_F(Files, ListedFileMayGrowButNotChangeAndSlavesMustAgree) {
@@ -115,20 +114,6 @@ TEST(Words, AreTheRunsBetweenWhiteSpaceAtAnyLengthAndOffset) {
     forEachWord(text, [&](std::string_view word) { words.emplace_back(word); });
     ASSERT_EQ(words, std::vector<std::string>(std::istream_iterator<std::string>(stream), {}));
   }
-}
-
-TEST_F(Files, OutputWritesTabSeparatedValues) {
-  EXPECT_EQ(write({"a", "b", "c", "d", "e"}, [](StreamChannel& out) { out.emit("x\\y", -1, 0.1, nullptr, true); }), "");
-  EXPECT_THAT(readParts(dir_ / "out"), ElementsAre("x\\y\t-1\t0.1\t\ttrue"));
-}
-
-TEST_F(Files, FailedRunLeavesNothingBehind) {
-  const auto emit = [](StreamChannel& out) {
-    out.emit(std::string(1 << 20, 'x'), 1);
-    out.emit("a\tb", 2);
-  };
-  EXPECT_THAT(write({"a", "b"}, emit), HasSubstr("field 'a' holds a tab or a line feed"));
-  EXPECT_THAT(namesIn(dir_ / "out"), IsEmpty());
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/option_declarer.h>
+
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -21,15 +23,28 @@ class CommandLine {
   ~CommandLine();
 
   /// Adds `--name VALUE`, which `parse` stores in `target`. What `target` holds now is the default.
-  /// `T` is `std::string`, `int`, `std::int64_t` or `double`; or `bool`, for a flag that takes no value.
+  /// `T` is any that `OptionDeclarer` takes. A `bool` takes no value, and if it is true the flag is `--no-name`.
   template <class T>
   CommandLine& add(const std::string& name, T& target, const std::string& help) {
-    return define(name, target, help, false);
+    OptionDeclarer options;
+    options.add(name, target, help);
+    return add(options);
   }
   /// The same for a flag that must be given.
   template <class T>
   CommandLine& require(const std::string& name, T& target, const std::string& help) {
-    return define(name, target, help, true);
+    OptionDeclarer options;
+    options.require(name, target, help);
+    return add(options);
+  }
+  /// A flag for each of `options`, with `prefix` before its name.
+  CommandLine& add(const OptionDeclarer& options, const std::string& prefix = {});
+  /// The same for a struct that has `declare(OptionDeclarer&)`, as the options of the built-in units do.
+  template <class Options>
+  CommandLine& addOptions(Options& target, const std::string& prefix = {}) {
+    OptionDeclarer options;
+    target.declare(options);
+    return add(options, prefix);
   }
 
   /// Ends the process after `--help` (status 0) or after explaining a mistake (status 2).
@@ -38,9 +53,6 @@ class CommandLine {
  private:
   friend class TopologySubmitter;
   struct Parser;
-
-  template <class T>
-  CommandLine& define(const std::string& name, T& target, const std::string& help, bool required);
 
   std::unique_ptr<Parser> parser_;
 };

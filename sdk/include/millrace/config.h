@@ -9,7 +9,7 @@
 
 namespace millrace {
 
-/// Settings by name, filled by `builder.put`, then `-D key=value`, then the unit's `declareOptions` and its own `put`;
+/// Settings by name, filled by `builder.put`, then `-D key=value`, then the unit's own `put` and its options;
 /// the last one wins. A getter throws `Error` for a value that does not parse, and for a missing key unless it is given
 /// a fallback.
 class Config {

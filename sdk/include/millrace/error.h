@@ -10,4 +10,10 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// For a unit to throw when trying again cannot help. The topology fails at once, with no restart.
+class FatalError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace millrace

@@ -23,7 +23,7 @@ inline constexpr std::size_t kPlanBytes = std::size_t{4} << 20;
 inline constexpr std::size_t kDiscoveryBytes = std::size_t{32} << 20;
 
 /// What one task's `prepare` returns.
-inline constexpr std::size_t kHandleBytes = std::size_t{64} << 10;
+inline constexpr std::size_t kHandleBytes = std::size_t{8} << 20;
 /// Distinct poison tuples between two checkpoints.
 inline constexpr int kPoisonTuples = 1000;
 
@@ -37,6 +37,13 @@ inline constexpr std::size_t kCacheKeyBytes = 1024;
 inline constexpr std::size_t kCacheValueBytes = std::size_t{1} << 20;
 /// Keys and values together, with 64 bytes more for each key.
 inline constexpr std::size_t kCacheBytes = std::size_t{64} << 20;
+
+/// The partitions that one task of a file output writes to between two checkpoints, or keeps open.
+inline constexpr std::size_t kOpenPartitions = 10000;
+/// The arguments of one call, and its result.
+inline constexpr std::size_t kCallBytes = std::size_t{1} << 20;
+/// The calls that wait for their answers, with 1 KiB more for each.
+inline constexpr std::size_t kWaitingCallBytes = std::size_t{64} << 20;
 
 inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
 inline constexpr int kPackageFiles = 10000;

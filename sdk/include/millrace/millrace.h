@@ -4,12 +4,15 @@
 #include <millrace/config.h>
 #include <millrace/error.h>
 #include <millrace/fields_declarer.h>
+#include <millrace/file_input.h>
 #include <millrace/file_output.h>
 #include <millrace/grouping.h>
 #include <millrace/keyed_state.h>
 #include <millrace/limits.h>
-#include <millrace/line_input.h>
+
 #include <millrace/metrics.h>
+#include <millrace/option_declarer.h>
+#include <millrace/outage.h>
 #include <millrace/state_declarer.h>
 #include <millrace/stream.h>
 #include <millrace/stream_channel.h>

@@ -66,6 +66,13 @@ class StateDeclarer {
   /// member.
   void reliable() { reliable_ = true; }
 
+  /// For an input whose senders learn by themselves what was lost, such as by a time-out: a restart may go on without
+  /// it replaying anything. Say what that means with `caveat`.
+  void needsNoReplay() { canReplay_ = true; }
+
+  /// Says where the unit falls short of exactly-once, completing "unit 'name' ...". Submit and the status show it.
+  void caveat(std::string text) { caveat_ = std::move(text); }
+
   /// For an input: it will call `emitEnd` by itself.
   void bounded() { bounded_ = true; }
 
@@ -76,6 +83,7 @@ class StateDeclarer {
   bool canReplay() const { return canReplay_; }
   bool isReliable() const { return reliable_; }
   bool isBounded() const { return bounded_; }
+  const std::string& caveat() const { return caveat_; }
   const std::vector<Entry>& entries() const { return entries_; }
 
  private:
@@ -91,6 +99,7 @@ class StateDeclarer {
   bool canReplay_ = false;
   bool reliable_ = false;
   bool bounded_ = false;
+  std::string caveat_;
   std::vector<Entry> entries_;
 };
 

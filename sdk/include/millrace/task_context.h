@@ -24,6 +24,12 @@ struct EdgeInfo {
   std::vector<std::string> keys;
 };
 
+/// What it takes to talk to a cluster's master.
+struct ClusterAccess {
+  std::string master;
+  std::string secretKey;
+};
+
 /// Writes lines with the time and the task's name to standard error, which `millrace logs` shows.
 class Logger {
  public:
@@ -86,6 +92,13 @@ class TaskContext {
   /// For an input: puts off the next `nextTuple` by `duration`, and returns at once. Acks, ticks and checkpoints go on
   /// meanwhile, whereas they wait for a sleep.
   virtual void idleFor(std::chrono::nanoseconds duration) = 0;
+  /// The same, ending early once `descriptor` is readable.
+  virtual void idleFor(std::chrono::nanoseconds duration, int descriptor) = 0;
+
+  /// Logs what keeps the task from working, and shows it in the status until it is replaced. An empty text ends it.
+  virtual void setTrouble(const std::string& trouble) = 0;
+  /// None in a local run.
+  virtual const std::optional<ClusterAccess>& cluster() const = 0;
 
   /// Standard output with formatting of this task's own. All tasks share the flags and the width of `std::cout`.
   virtual std::ostream& output() = 0;

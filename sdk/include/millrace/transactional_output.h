@@ -25,7 +25,7 @@ class ITransactionalOutput : public IOutput {
   /// Runs after the last commit of every task, and only if the inputs ended by themselves. It too may be repeated.
   virtual void complete() {}
 
-  /// For `--crash-test`, in the submitter: changes what `declareOptions` gave so that all effects become files in
+  /// For `--crash-test`, in the submitter: changes the values of the options so that all effects become files in
   /// `directory`, and returns whether it could.
   virtual bool redirect(Config& /*options*/, const std::string& /*directory*/) { return false; }
 };

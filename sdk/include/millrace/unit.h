@@ -2,6 +2,7 @@
 
 #include <millrace/config.h>
 #include <millrace/fields_declarer.h>
+#include <millrace/option_declarer.h>
 #include <millrace/state_declarer.h>
 #include <millrace/stream_channel.h>
 #include <millrace/task_context.h>
@@ -27,9 +28,11 @@ class IUnit {
   IUnit& operator=(const IUnit&) = delete;
   virtual ~IUnit() = default;
 
-  /// Runs only in the submitter. What it puts into `options` reaches every task's `Config`, so it is the place for
-  /// whatever depends on the submitter's environment, such as a relative path.
-  virtual void declareOptions(Config& /*options*/) {}
+  /// Names the members that every task takes from the submitter.
+  virtual void declareOptions(OptionDeclarer& /*options*/) {}
+  /// Runs only in the submitter, to check those members and to settle what depends on the submitter's environment, such
+  /// as a relative path.
+  virtual void resolveOptions() {}
 
   /// The constructor and these three run in the submitter too, so they open nothing.
   virtual void declareOutputFields(FieldsDeclarer& /*declarer*/) {}
@@ -107,12 +110,26 @@ class IInput : public IUnit {
   /// emit.
   virtual void ack(const MessageId& /*id*/) {}
   virtual void fail(const MessageId& /*id*/) {}
+
+  /// Runs right before a checkpoint takes the declared state, and cannot emit.
+  virtual void beforeCheckpoint(std::uint64_t /*checkpoint*/) {}
+};
+
+/// An input that tells its source how far the topology has safely got. It is closed only after the last checkpoint.
+class ICommittingInput : public IInput {
+ public:
+  /// No restart will go back to before this checkpoint. Not every checkpoint is told.
+  virtual void afterCheckpoint(std::uint64_t checkpoint) = 0;
 };
 
 /// A unit that consumes tuples, and may emit more.
 class IOutput : public IUnit {
  public:
   virtual void execute(const Tuple& tuple) = 0;
+
+  /// Runs when the task's thread has nothing more to do for now and is about to wait, and before each checkpoint: the
+  /// time to send what `execute` has buffered.
+  virtual void idle() {}
 
   /// By default what `execute` emits is anchored to its tuple, which is acked when `execute` returns unless it was
   /// failed. Return true to do both by hand, with `anchoredTo`, `ack` and `fail` of the channel.

@@ -39,6 +39,7 @@ class UnitDefinition {
     std::optional<std::chrono::nanoseconds> tickPeriod;
     bool chained = true;
     bool crashTestAllowed = false;
+    std::string slaveLabel;
   };
 
   explicit UnitDefinition(Data data) : data_(std::move(data)) {}
@@ -111,13 +112,19 @@ class UnitDefinition {
     return *this;
   }
 
+  /// Runs this unit's tasks, and those chained to them, only on slaves that were started with `--label LABEL`.
+  UnitDefinition& onSlaves(std::string label) {
+    data_.slaveLabel = std::move(label);
+    return *this;
+  }
+
   /// Gives this unit's tasks threads of their own.
   UnitDefinition& noChain() {
     data_.chained = false;
     return *this;
   }
 
-  /// A setting for this unit alone.
+  /// A setting for this unit alone, or one of its options.
   template <class T>
   UnitDefinition& put(std::string key, T value) {
     data_.config.put(std::move(key), std::move(value));

@@ -13,6 +13,11 @@ template <class... Arguments>
   throw Error(fmt::format(format, std::forward<Arguments>(arguments)...));
 }
 
+template <class... Arguments>
+[[noreturn]] void failFatally(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw FatalError(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
 /// Appends what `errno` says.
 template <class... Arguments>
 [[noreturn]] void failWithErrno(fmt::format_string<Arguments...> format, Arguments&&... arguments) {

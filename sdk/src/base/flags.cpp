@@ -2,6 +2,8 @@
 
 #include <boost/program_options/parsers.hpp>
 
+#include "base/text.h"
+
 namespace millrace {
 
 namespace po = boost::program_options;
@@ -12,6 +14,34 @@ std::vector<std::string> parseFlags(const std::vector<std::string>& arguments, c
   const po::parsed_options parsed = po::command_line_parser(arguments).options(flags).style(kStyle).run();
   po::store(parsed, given);
   return po::collect_unrecognized(parsed.options, po::include_positional);
+}
+
+void addOptionFlags(po::options_description& flags, const OptionDeclarer& options, const std::string& prefix) {
+  for (const OptionDeclarer::Option& option : options.options()) {
+    if (option.help.empty()) continue;
+    const std::string name = prefix + option.name;
+    const std::string preset = option.get();
+    std::string help = option.help;
+    if (option.isRequired) {
+      help += " (required)";
+    } else if (!option.type.empty() && !preset.empty() && preset != "0") {
+      help += " (default " + preset + ")";
+    }
+    const auto addValue = [&](auto* value) {
+      flags.add_options()(name.c_str(), option.isRequired ? value->required() : value, help.c_str());
+    };
+    if (option.type.empty()) {
+      const bool isOn = preset == "true";
+      const auto flip = [option, isOn](bool isGiven) { option.set(isOn != isGiven ? "true" : "false"); };
+      flags.add_options()(((isOn ? "no-" : "") + name).c_str(), po::bool_switch()->notifier(flip),
+                          ((isOn ? "do not " : "") + help).c_str());
+    } else if (option.isList) {
+      const auto setAll = [option](const std::vector<std::string>& items) { option.set(join(items, ",")); };
+      addValue(po::value<std::vector<std::string>>()->value_name(option.type)->notifier(setAll));
+    } else {
+      addValue(po::value<std::string>()->value_name(option.type)->notifier(option.set));
+    }
+  }
 }
 
 void addClusterFlags(po::options_description& flags, std::string& master, std::string& keyFile) {

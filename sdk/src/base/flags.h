@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/option_declarer.h>
+
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/value_semantic.hpp>
 #include <boost/program_options/variables_map.hpp>
@@ -12,6 +14,10 @@ namespace millrace {
 std::vector<std::string> parseFlags(const std::vector<std::string>& arguments,
                                     const boost::program_options::options_description& flags,
                                     boost::program_options::variables_map& given);
+
+/// A flag for each of `options` that has help.
+void addOptionFlags(boost::program_options::options_description& flags, const OptionDeclarer& options,
+                    const std::string& prefix = {});
 
 /// `--master` and `--key-file`.
 void addClusterFlags(boost::program_options::options_description& flags, std::string& master, std::string& keyFile);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <millrace/limits.h>
 
+#include <chrono>
 #include <random>
 
 namespace millrace {
@@ -34,6 +35,44 @@ std::string printableLines(std::string_view text) { return escapeControls(text, 
 
 bool isPrintableName(std::string_view name) {
   return !name.empty() && name.size() <= limits::kNameBytes && printable(name) == name;
+}
+
+std::size_t countOf(char c, std::string_view text) {
+  // Counting in a byte lets the compiler compare a whole vector at a time.
+  constexpr std::size_t kBlock = 224;
+  std::size_t total = 0;
+  for (std::size_t at = 0; at < text.size(); at += kBlock) {
+    std::uint8_t count = 0;
+    for (const char each : text.substr(at, kBlock)) count += each == c ? 1 : 0;
+    total += count;
+  }
+  return total;
+}
+
+void appendTime(std::string& to, std::int64_t unixMicros) {
+  using namespace std::chrono;
+  constexpr std::int64_t kDay = microseconds(24h).count();
+  const std::int64_t day = unixMicros / kDay - (unixMicros % kDay < 0 ? 1 : 0);
+  const std::int64_t micros = (unixMicros % kDay + kDay) % kDay;
+  // The calendar repeats after 400 years, and `year` holds fewer than a timestamp can.
+  constexpr std::int64_t kEraDays = 146097;
+  const year_month_day date{sys_days(days(day % kEraDays))};
+  const std::int64_t year = static_cast<int>(date.year()) + day / kEraDays * 400;
+  if (year < 0) to += '-';
+  if (std::abs(year) > 9999) appendNumber(to, std::abs(year) / 10000);
+  std::array text = std::to_array("0000-00-00T00:00:00.000000");
+  const auto put = [&](std::size_t end, std::size_t digits, std::int64_t number) {
+    for (; digits > 0; --digits, number /= 10) text[--end] = static_cast<char>('0' + number % 10);
+  };
+  put(4, 4, std::abs(year));
+  put(7, 2, static_cast<unsigned>(date.month()));
+  put(10, 2, static_cast<unsigned>(date.day()));
+  put(13, 2, micros / 3600000000);
+  put(16, 2, micros / 60000000 % 60);
+  put(19, 2, micros / 1000000 % 60);
+  put(26, 6, micros % 1000000);
+  const std::string_view whole(text.data(), 26);
+  to.append(whole.substr(0, micros % 1000000 == 0 ? 19 : whole.find_last_not_of('0') + 1)) += 'Z';
 }
 
 std::string toHex(std::string_view bytes) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <charconv>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -18,6 +20,18 @@ inline std::string_view withoutByteOrderMark(std::string_view text) {
   constexpr std::string_view kMark = "\xEF\xBB\xBF";
   return text.substr(text.starts_with(kMark) ? kMark.size() : 0);
 }
+
+std::size_t countOf(char c, std::string_view text);
+
+/// The shortest text that reads back as the same number.
+template <class Number>
+void appendNumber(std::string& to, Number number) {
+  std::array<char, 32> digits;
+  to.append(digits.data(),
+            static_cast<std::size_t>(std::to_chars(digits.begin(), digits.end(), number).ptr - digits.data()));
+}
+/// ISO 8601 in UTC, with as many of six decimals as are needed.
+void appendTime(std::string& to, std::int64_t unixMicros);
 
 std::string toHex(std::string_view bytes);
 inline bool isHex(std::string_view text, std::size_t digits) {

@@ -19,7 +19,8 @@ MasterClient::~MasterClient() = default;
 pb::Reply MasterClient::call(pb::Request request) {
   // Hashing or syncing a large file keeps a healthy master busy for a while.
   const bool isSlow = request.has_put() || request.has_get() || request.has_missing_files();
-  const Duration answerPatience = std::max<Duration>(patience_, isSlow ? 60s : 10s);
+  const Duration callPatience = std::chrono::milliseconds(request.call().timeout_millis()) + 1s;
+  const Duration answerPatience = request.has_call() ? callPatience : std::max<Duration>(patience_, isSlow ? 60s : 10s);
   constexpr Duration kSlice = 100ms;
   request.set_id(++lastId_);
   bool sent = false;

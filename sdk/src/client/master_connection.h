@@ -22,6 +22,8 @@ class MasterConnection {
   /// Throws if the master does not take this key.
   void checkKey() const;
   const Address& address() const { return master_; }
+  /// Becomes readable when something happens after `receive` has returned nothing.
+  int descriptor() const { return socket_.get(zmq::sockopt::fd); }
 
   /// Adds what to poll for `receive`, `update`, and `send` if `wantsToSend`.
   void addPollItems(std::vector<zmq::pollitem_t>& items, bool wantsToSend);

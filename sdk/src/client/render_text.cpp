@@ -79,10 +79,10 @@ std::string metricTable(const pb::TopologyView& view) {
 }  // namespace
 
 std::string slavesAsText(const pb::Reply& reply) {
-  Rows rows{{"ID", "HOST", "PID", "TASKS", "CAPACITY"}};
+  Rows rows{{"ID", "HOST", "PID", "TASKS", "CAPACITY", "LABELS"}};
   for (const pb::SlaveView& slave : reply.slaves()) {
-    rows.push_back(
-        {slave.id(), slave.host(), to_string(slave.pid()), to_string(slave.tasks()), to_string(slave.capacity())});
+    rows.push_back({slave.id(), slave.host(), to_string(slave.pid()), to_string(slave.tasks()),
+                    to_string(slave.capacity()), join(slave.labels(), ",")});
   }
   return table(std::move(rows));
 }
@@ -105,8 +105,8 @@ std::string statusAsText(const pb::TopologyView& view) {
   addFact("state", view.state() + (view.draining() ? " (draining)" : ""));
   addFact("run", view.run_id());
   if (view.submitted_unix_ms() > 0) addFact("submitted", submitted(view));
-  addFact("guarantee",
-          view.guarantee() + (view.guarantee_limit().empty() ? "" : ", because " + view.guarantee_limit()));
+  const char* const link = view.guarantee() == "exactly-once" ? ", except that " : ", because ";
+  addFact("guarantee", view.guarantee() + (view.guarantee_limit().empty() ? "" : link + view.guarantee_limit()));
   addFact("restarts", to_string(view.restarts()));
   if (view.gaps() > 0) addFact("gaps", to_string(view.gaps()));
   if (view.poison_tuples() > 0) addFact("poison", counted(view.poison_tuples(), "tuple") + " among the dead letters");
@@ -117,6 +117,9 @@ std::string statusAsText(const pb::TopologyView& view) {
   }
   addFact("waiting", view.waiting_for());
   if (!view.stalled_tasks().empty()) addFact("slow", join(view.stalled_tasks()) + ": in one callback for over 5 s");
+  for (const pb::UnitView& unit : view.units()) {
+    for (const std::string& trouble : unit.counters().troubles()) addFact("trouble", unit.name() + ": " + trouble);
+  }
   for (const pb::Notice& notice : view.notices()) addFact("notice", notice.text());
   addFact("reason", view.error());
 

@@ -228,6 +228,7 @@ void Lifecycle::stopWorkers(Record::Outcome outcome, std::string error) {
   const std::vector<pb::UnitCounters> totals = counters();
   Record& record = edit();
   record.mutable_counters()->Assign(totals.begin(), totals.end());
+  for (pb::UnitCounters& unit : *record.mutable_counters()) unit.clear_troubles();
   record.set_phase(Record::STOPPING);
   record.set_outcome(outcome);
   record.set_error(std::move(error));
@@ -263,14 +264,15 @@ pb::Briefing Lifecycle::briefingFor(std::uint32_t worker) const {
 
 pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
   pb::Directive directive;
+  // An input may be waiting in `discover` for a service that is down.
+  directive.set_drain(record_.draining());
+  directive.set_hold(record_.suspending());
   if (record_.phase() != Record::RUNNING) return directive;
   if (reports()[worker].stage() < Report::RUNNING && discoveries_) {
     *directive.mutable_start()->mutable_peers() = record_.peers();
     *directive.mutable_start()->mutable_discoveries() = discoveries_->units();
   }
   const pb::Checkpoint& published = record_.checkpoint();
-  directive.set_drain(record_.draining());
-  directive.set_hold(record_.suspending());
   directive.set_pause(record_.pause());
   directive.set_committed(attempt_.committed);
   directive.set_carefree(!isCareful());

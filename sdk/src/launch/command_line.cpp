@@ -101,28 +101,10 @@ CommandLine::CommandLine(std::string summary) : parser_(std::make_unique<Parser>
 
 CommandLine::~CommandLine() = default;
 
-template <class T>
-CommandLine& CommandLine::define(const std::string& name, T& target, const std::string& help, bool required) {
-  po::typed_value<T>* value = nullptr;
-  if constexpr (std::same_as<T, bool>) {
-    value = po::bool_switch(&target)->default_value(target);
-  } else {
-    value = po::value<T>(&target)->value_name(std::same_as<T, std::string> ? "TEXT" : "N");
-    if (required) {
-      value->required();
-    } else if (target != T()) {
-      value->default_value(target, fmt::format("{}", target));
-    }
-  }
-  parser_->own.add_options()(name.c_str(), value, (required ? help + " (required)" : help).c_str());
+CommandLine& CommandLine::add(const OptionDeclarer& options, const std::string& prefix) {
+  addOptionFlags(parser_->own, options, prefix);
   return *this;
 }
-
-template CommandLine& CommandLine::define(const std::string&, std::string&, const std::string&, bool);
-template CommandLine& CommandLine::define(const std::string&, int&, const std::string&, bool);
-template CommandLine& CommandLine::define(const std::string&, std::int64_t&, const std::string&, bool);
-template CommandLine& CommandLine::define(const std::string&, double&, const std::string&, bool);
-template CommandLine& CommandLine::define(const std::string&, bool&, const std::string&, bool);
 
 void CommandLine::parse(int argc, const char* const* argv) {
   if (const std::optional<int> status = parser_->parse(argc, argv, false)) std::exit(*status);

@@ -2,8 +2,8 @@
 
 #include "base/log.h"
 #include "client/narrator.h"
-#include "connectors/overlap.h"
 #include "launch/command_line_parser.h"
+#include "launch/overlap.h"
 #include "launch/runners.h"
 #include "topology/guarantee.h"
 

@@ -65,6 +65,7 @@ EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& s
   engine.briefing = launch.briefing();
   engine.store = &store;
   engine.cache = &cache;
+  engine.cluster = {setup.master_address(), setup.cluster_key()};
   engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
   for (const pb::PackageFile& file : launch.submission().package().files()) {
     if (!file.path().starts_with(kResourceFolder)) continue;

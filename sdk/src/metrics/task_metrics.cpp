@@ -66,6 +66,13 @@ template Counter& TaskMetrics::own(std::string_view);
 template Gauge& TaskMetrics::own(std::string_view);
 template Histogram& TaskMetrics::own(std::string_view);
 
+bool TaskMetrics::setTrouble(const std::string& trouble) {
+  constexpr std::size_t kLongest = 1000;
+  const std::lock_guard lock(mutex_);
+  const std::string before = std::exchange(trouble_, trouble.substr(0, kLongest));
+  return before != trouble_;
+}
+
 pb::UnitCounters TaskMetrics::collect(std::uint64_t emitted, bool countsOnly) const {
   pb::UnitCounters counters;
   counters.set_emitted(restored_.emitted() + emitted);
@@ -79,6 +86,7 @@ pb::UnitCounters TaskMetrics::collect(std::uint64_t emitted, bool countsOnly) co
     describe(latency, *counters.mutable_latency());
   }
   const std::lock_guard lock(mutex_);
+  if (!countsOnly && !trouble_.empty()) counters.add_troubles(trouble_);
   for (const auto& [name, held] : own_) {
     if (countsOnly && !std::holds_alternative<std::unique_ptr<Counter>>(held)) continue;
     pb::Metric& metric = *counters.add_own();

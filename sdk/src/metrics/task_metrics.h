@@ -23,6 +23,9 @@ class TaskMetrics {
   template <class T>
   T& own(std::string_view name);
 
+  /// Returns whether that is a change.
+  bool setTrouble(const std::string& trouble);
+
   /// `emitted` is the count of this attempt, which the streams keep. A checkpoint takes `countsOnly`.
   pb::UnitCounters collect(std::uint64_t emitted, bool countsOnly) const;
 
@@ -40,6 +43,7 @@ class TaskMetrics {
   const pb::UnitCounters restored_;
   mutable std::mutex mutex_;
   std::map<std::string, Own, std::less<>> own_;
+  std::string trouble_;
 };
 
 }  // namespace millrace

@@ -48,6 +48,11 @@ void addCounters(pb::UnitCounters& total, const pb::UnitCounters& part) {
   total.set_blocked_micros(total.blocked_micros() + part.blocked_micros());
   total.set_total_micros(total.total_micros() + part.total_micros());
   addMetric(*total.mutable_latency(), part.latency());
+  constexpr int kMostTroubles = 3;
+  for (const std::string& trouble : part.troubles()) {
+    if (total.troubles_size() < kMostTroubles && std::ranges::count(total.troubles(), trouble) == 0)
+      total.add_troubles(trouble);
+  }
   const auto key = [](const pb::Metric& metric) {
     return std::pair<std::string_view, int>(metric.name(), metric.kind());
   };

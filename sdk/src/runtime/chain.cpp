@@ -83,7 +83,11 @@ bool Chain::runUntilIdle() {
   const std::uint64_t mostSteps = commons_.environment.setup.manual != nullptr ? 16 : UINT64_MAX;
   std::uint64_t steps = 0;
   try {
-    while (steps < mostSteps && step()) ++steps;
+    do {
+      while (steps < mostSteps && step()) ++steps;
+      if (phase_ != Phase::Running) break;
+      for (OutputTask* output : outputs_) output->idle();
+    } while (commons_.unsettled && steps < mostSteps);
     commons_.flush();
   } catch (const std::exception& error) {
     commons_.environment.fail(makeFailure(
@@ -141,7 +145,8 @@ void Chain::wait() {
     return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
   const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && !input_->isReady();
   commons_.time.enter(isHeldBack ? TimeSplit::kBlocked : TimeSplit::kIdle);
-  commons_.inbox.wait(nextDeadline());
+  const bool watches = input_ != nullptr && mayProduce() && commons_.idleUntil;
+  if (commons_.inbox.wait(nextDeadline(), watches ? commons_.idleDescriptor : -1)) commons_.idleUntil.reset();
   commons_.time.enter(TimeSplit::kBusy);
 }
 
@@ -188,6 +193,7 @@ void Chain::obeyOrders() {
   for (OutputTask* output : outputs_) output->commitUpTo(orders_.published);
   for (const auto& task : std::views::reverse(tasks_)) task->setActive(!orders_.pause);
   if (input_ != nullptr) input_->onCommitted(orders_.committed);
+  if (input_ != nullptr && orders_.published > before.published) input_->onPublished(orders_.published);
   const bool cutsShort = orders_.drain && input_ != nullptr && input_->cutShort();
   if (!cutsShort && orders_.published == before.published && orders_.pause == before.pause) return;
   advance([&](Progress& progress) {
@@ -236,6 +242,7 @@ bool Chain::produce() {
   }
   if (commons_.idleUntil && now() < *commons_.idleUntil) return false;
   commons_.idleUntil.reset();
+  commons_.idleDescriptor = -1;
   if (commons_.environment.setup.manual != nullptr) {
     if (!std::exchange(allowsOneCall_, false)) return false;
     input_->produce(0);
@@ -248,9 +255,9 @@ bool Chain::produce() {
       idleSince_.reset();
       return true;
     }
+    if (!idleSince_) idleSince_ = now();
     if (commons_.shouldYield()) return true;
   }
-  if (!idleSince_) idleSince_ = now();
   commons_.idleUntil = now() + std::clamp<Duration>((now() - *idleSince_) / 10, 20us, 10ms);
   return false;
 }

@@ -48,6 +48,8 @@ struct ChainCommons final : Outbox::Listener {
   std::optional<Time> yieldAt;
   /// When to ask the input at the head for tuples again.
   std::optional<Time> idleUntil;
+  /// Or sooner, once this is readable.
+  int idleDescriptor = -1;
   /// Some task's `settle` has work to do.
   bool unsettled = false;
 

@@ -92,10 +92,15 @@ bool Context::sleepFor(std::chrono::nanoseconds duration) {
   return sleptOut;
 }
 
-void Context::idleFor(std::chrono::nanoseconds duration) {
+void Context::idleFor(std::chrono::nanoseconds duration, int descriptor) {
   if (!plan().is_input()) fail("idleFor is for inputs; an output can use sleepFor");
   chain_.idleUntil = after(duration);
+  chain_.idleDescriptor = descriptor;
   chain_.mustYield = true;
+}
+
+void Context::setTrouble(const std::string& trouble) {
+  if (metrics_.setTrouble(trouble)) trouble.empty() ? logger_.info("the trouble is over") : logger_.warn(trouble);
 }
 
 std::optional<std::string> Context::getPublicCache(std::string_view key) { return setup().cache->get(key); }

@@ -34,7 +34,11 @@ class Context final : public TaskContext {
 
   Timestamp now() const override;
   bool sleepFor(std::chrono::nanoseconds duration) override;
-  void idleFor(std::chrono::nanoseconds duration) override;
+  void idleFor(std::chrono::nanoseconds duration) override { idleFor(duration, -1); }
+  void idleFor(std::chrono::nanoseconds duration, int descriptor) override;
+
+  void setTrouble(const std::string& trouble) override;
+  const std::optional<ClusterAccess>& cluster() const override { return setup().cluster; }
 
   std::ostream& output() override { return output_; }
   const Logger& logger() const override { return logger_; }

@@ -39,6 +39,7 @@ struct EngineSetup {
   PieceStore* store = nullptr;
   PublicCache* cache = nullptr;
   ManualDrive* manual = nullptr;
+  std::optional<ClusterAccess> cluster;
   /// Null where nobody would read it.
   Trail::Leave leaveTrail;
   /// Paths by name.

@@ -1,5 +1,7 @@
 #include "runtime/inbox.h"
 
+#include <array>
+
 namespace millrace {
 
 template <class Change>
@@ -7,6 +9,7 @@ void Inbox::change(Change change) {
   {
     const std::lock_guard lock(mutex_);
     change();
+    if (isPolling_) wakeup_->signal();
   }
   changed_.notify_one();
 }
@@ -55,14 +58,22 @@ std::optional<Batch> Inbox::tryPop() {
   return batch;
 }
 
-void Inbox::wait(std::optional<Time> deadline) {
+bool Inbox::wait(std::optional<Time> deadline, int descriptor) {
   const auto hasNews = [this] { return needsAttention() || !batches_.empty(); };
   std::unique_lock lock(mutex_);
-  if (deadline) {
-    changed_.wait_until(lock, *deadline, hasNews);
-  } else {
-    changed_.wait(lock, hasNews);
+  if (descriptor < 0 || !deadline || hasNews()) {
+    deadline ? void(changed_.wait_until(lock, *deadline, hasNews)) : changed_.wait(lock, hasNews);
+    return false;
   }
+  if (!wakeup_) wakeup_.emplace();
+  isPolling_ = true;
+  lock.unlock();
+  std::array<pollfd, 2> descriptors{{{descriptor, POLLIN, 0}, {wakeup_->fd(), POLLIN, 0}}};
+  waitForDescriptors(descriptors, *deadline - Clock::now());
+  lock.lock();
+  isPolling_ = false;
+  if (descriptors[1].revents != 0) wakeup_->clear();
+  return descriptors[0].revents != 0;
 }
 
 bool Inbox::sleepUntil(Time deadline, bool isInput) {

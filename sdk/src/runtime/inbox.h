@@ -9,6 +9,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "base/descriptor.h"
 #include "runtime/exchange.h"
 
 namespace millrace {
@@ -46,8 +47,8 @@ class Inbox {
 
   /// Returns at the order to start or to cancel.
   void waitForStart();
-  /// Returns when there is a batch or news, or at `deadline`.
-  void wait(std::optional<Time> deadline);
+  /// Returns when there is a batch or news, or at `deadline`; or true when `descriptor`, unless it is -1, is readable.
+  bool wait(std::optional<Time> deadline, int descriptor);
   /// Returns false as soon as the chain is to stop, or if `isInput` to ask for no more tuples.
   bool sleepUntil(Time deadline, bool isInput);
 
@@ -61,6 +62,9 @@ class Inbox {
   std::deque<Batch> batches_;
   Orders orders_;
   std::string acks_;
+  /// Takes the place of `changed_` while a descriptor is awaited too.
+  std::optional<Wakeup> wakeup_;
+  bool isPolling_ = false;
 };
 
 }  // namespace millrace

@@ -130,6 +130,18 @@ std::optional<Time> InputTask::nextDeadline() const {
   return hasEnded() || !hasUnansweredMessages() ? std::nullopt : earlier(pending_.nextScan(), giveUpAt_);
 }
 
+void InputTask::prepare(std::uint64_t checkpoint) {
+  deferred_.onCheckpoint(checkpoint);
+  if (unit() == nullptr) return;
+  channel_.closeFor("from beforeCheckpoint",
+                    [&] { call("beforeCheckpoint", [&] { input_->beforeCheckpoint(checkpoint); }); });
+}
+
+void InputTask::onPublished(std::uint64_t checkpoint) {
+  if (auto* committing = dynamic_cast<ICommittingInput*>(unit()))
+    call("afterCheckpoint", [&] { committing->afterCheckpoint(checkpoint); });
+}
+
 void InputTask::onCommitted(std::uint64_t checkpoint) {
   deferred_.release(checkpoint, [this](const MessageId& id) { ack(id); });
   metrics_.pending.set(static_cast<double>(pending_.size() + deferred_.ids().size()));

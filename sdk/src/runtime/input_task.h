@@ -27,6 +27,7 @@ class InputTask final : public Task {
   bool answerMessages(std::string_view acks);
   /// When `answerMessages` must be called though no ack has come.
   std::optional<Time> nextDeadline() const;
+  void onPublished(std::uint64_t checkpoint);
   void onCommitted(std::uint64_t checkpoint);
   bool hasUnansweredMessages() const { return pending_.size() > 0; }
   /// Whether acks wait for a checkpoint that has not been taken yet, and the task for them; which one that `isDry` may.
@@ -38,7 +39,7 @@ class InputTask final : public Task {
   /// Ends an input that did not end by itself. Returns false if it already had.
   bool cutShort();
 
-  void prepare(std::uint64_t checkpoint) override { deferred_.onCheckpoint(checkpoint); }
+  void prepare(std::uint64_t checkpoint) override;
   TaskCapture capture() override;
   /// Exactly once, a message is part of a checkpoint unless it fails, so the capture is whole only once all messages
   /// before the barrier are answered. Returns false until then.

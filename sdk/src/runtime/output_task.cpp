@@ -101,7 +101,13 @@ void OutputTask::onSenderEnded() {
   chain_.needsSettling();
 }
 
+void OutputTask::idle() {
+  if (!hasEnded() && std::exchange(callbacksAtIdle_, callbacks()) != callbacks())
+    call("idle", [&] { output_->idle(); });
+}
+
 void OutputTask::prepare(std::uint64_t checkpoint) {
+  idle();
   if (transactional_ == nullptr) return;
   call("prepare", [&] {
     std::string handle = transactional_->prepare(checkpoint);

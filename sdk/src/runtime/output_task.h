@@ -34,6 +34,7 @@ class OutputTask final : public Task {
   }
 
   void onSenderEnded();
+  void idle();
 
   void prepare(std::uint64_t checkpoint) override;
   TaskCapture capture() override;
@@ -76,6 +77,7 @@ class OutputTask final : public Task {
   /// A tuple without anchors needs nothing but `execute`.
   bool isPlain_ = false;
   Time acksFlushed_;
+  std::uint64_t callbacksAtIdle_ = 0;
   std::deque<Prepared> prepared_;
 };
 

@@ -111,7 +111,9 @@ std::string stackOfCurrentException() {
 [[noreturn]] void recordAndThrow(void* exception, void* type, void (*destroy)(void*)) asm("__cxa_throw");
 
 void recordAndThrow(void* exception, void* type, void (*destroy)(void*)) {
-  static const auto realThrow = reinterpret_cast<decltype(&recordAndThrow)>(::dlsym(RTLD_NEXT, "__cxa_throw"));
+  // By name, since the runtime may have been loaded before this library or after it.
+  static const auto realThrow =
+      reinterpret_cast<decltype(&recordAndThrow)>(::dlsym(::dlopen("libstdc++.so.6", RTLD_LAZY), "__cxa_throw"));
   if (currentActivity() != nullptr) {
     Throw& thrown = recentThrows[throwCount++ % recentThrows.size()];
     thrown.exception = exception;

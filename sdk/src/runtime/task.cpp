@@ -91,6 +91,7 @@ void Task::wire(const std::vector<std::unique_ptr<Task>>& chainTasks) {
 void Task::construct() {
   call("its constructor", [&] { unit_ = environment_.setup.builder->unit(plan_.name()).make(); });
   call("its declarations", [&] {
+    loadOptions(*unit_, configOf({}, plan_));
     Declarations declarations(*unit_);
     bind(*unit_, declarations.state);
     state_.emplace(declarations.state, id_, storesState(layout_.plan()));
@@ -208,7 +209,13 @@ void Task::finishLine() {
 void Task::reportException() {
   chain_.trail.show(nullptr);
   const std::string stack = stackOfCurrentException();
-  environment_.fail(activity_.describeFault("threw", describeCurrentException(), stack));
+  try {
+    throw;
+  } catch (const FatalError& error) {
+    environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("task {}: {}", activity_.task, error.what())));
+  } catch (...) {
+    environment_.fail(activity_.describeFault("threw", describeCurrentException(), stack));
+  }
 }
 
 }  // namespace millrace

@@ -29,6 +29,13 @@ class TaskChannel final : public StreamChannel {
     action();
     if (closedWhen != nullptr) close(closedWhen);
   }
+  template <class Action>
+  void closeFor(const char* when, Action action) {
+    const char* const closedWhen = closedWhen_;
+    close(when);
+    action();
+    close(closedWhen);
+  }
   /// After the tracker has begun or ceased to anchor.
   void update() {
     for (OutStream* stream : all_) stream->update(closedWhen_);

@@ -19,7 +19,9 @@ TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vect
     builder.setInput<FedInput>("source", 1, source, nullptr);
     unit.fieldsGrouping("source");
   }
-  const Declarations declared(*definition.make());
+  const std::unique_ptr<IUnit> instance = definition.make();
+  settleOptions(*instance, definition.config);
+  const Declarations declared(*instance);
   if (declared.fields.declarations().empty() && !declared.fields.isSameAsInput()) return builder;
   UnitDefinition& sink = builder.setOutput<TestSink>("sink", 1, definition.isInput);
   if (declared.fields.isSameAsInput()) sink.globalGrouping("unit");

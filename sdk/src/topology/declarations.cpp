@@ -32,6 +32,21 @@ Declarations::Declarations(IUnit& unit) {
   unit.toOutput(channel);
 }
 
+OptionDeclarer loadOptions(IUnit& unit, const Config& config) {
+  OptionDeclarer options;
+  unit.declareOptions(options);
+  options.load(config);
+  return options;
+}
+
+Config settleOptions(IUnit& unit, Config config) {
+  const OptionDeclarer options = loadOptions(unit, config);
+  options.checkRequired();
+  unit.resolveOptions();
+  options.save(config);
+  return config;
+}
+
 void IUnit::throwNotRunning() { fail("getName, context and channel are available only from start on"); }
 
 }  // namespace millrace

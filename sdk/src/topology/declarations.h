@@ -25,6 +25,11 @@ struct Declarations {
   std::vector<Wire> wires;
 };
 
+/// Sets the unit's options from `config`.
+OptionDeclarer loadOptions(IUnit& unit, const Config& config);
+/// The same in the submitter: resolves them too, and returns `config` with the values of all.
+Config settleOptions(IUnit& unit, Config config);
+
 class detail::UnitAccess {
  public:
   static void attach(IUnit& unit, TaskContext& context, StreamChannel& channel) {

@@ -8,11 +8,12 @@
 #include <set>
 
 #include "base/text.h"
+#include "topology/planner.h"
 
 namespace millrace {
 
-Draft::Draft(const TopologyBuilder& builder, Purpose purpose) {
-  for (const UnitDefinition& unit : builder.units()) addUnit(unit.data(), purpose);
+Draft::Draft(const TopologyBuilder& builder, Purpose purpose, const pb::Plan& submitted) {
+  for (const UnitDefinition& unit : builder.units()) addUnit(unit.data(), purpose, submitted);
   std::vector<Link> links;
   for (std::size_t unit = 0; unit < units_.size(); ++unit) addLinks(unit, links);
   copyInputFields(links);
@@ -21,7 +22,7 @@ Draft::Draft(const TopologyBuilder& builder, Purpose purpose) {
   sort();
 }
 
-void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
+void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose, const pb::Plan& submitted) {
   const std::string& name = definition.name;
   const bool isDuplicate = std::ranges::any_of(units_, [&](const Unit& unit) { return unit.definition->name == name; });
   if (isDuplicate) complain("two units are named '{}'; give each its own name in setInput or setOutput", name);
@@ -38,13 +39,16 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose) {
   unit.hasMistake = isDuplicate;
   try {
     const std::unique_ptr<IUnit> instance = definition.make();
-    if (purpose != Purpose::Compare) instance->declareOptions(unit.options);
-    for (const auto& [key, value] : definition.config.entries()) unit.options.put(key, value);
+    if (purpose != Purpose::Compare) unit.options = settleOptions(*instance, definition.config);
+    for (const pb::UnitPlan& planned : submitted.units()) {
+      if (planned.name() == name) loadOptions(*instance, configOf({}, planned));
+    }
     const Declarations declarations(*instance);
     unit.streams = declarations.fields.declarations();
     if (purpose != Purpose::TestOneUnit) unit.wires = declarations.wires;
     unit.isSameAsInput = declarations.fields.isSameAsInput();
-    unit.isTransactional = dynamic_cast<const ITransactionalOutput*>(instance.get()) != nullptr;
+    unit.isTransactional = dynamic_cast<const ITransactionalOutput*>(instance.get()) != nullptr ||
+                           dynamic_cast<const ICommittingInput*>(instance.get()) != nullptr;
     unit.state = declarations.state;
     unit.hasKeyedState =
         std::ranges::count(unit.state.entries(), StateDeclarer::Kind::Keyed, &StateDeclarer::Entry::kind) > 0;

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "proto/plan.pb.h"
 #include "topology/declarations.h"
 
 namespace millrace {
@@ -40,7 +41,7 @@ class Draft {
     std::vector<std::uint32_t> keys;
   };
 
-  Draft(const TopologyBuilder& builder, Purpose purpose);
+  Draft(const TopologyBuilder& builder, Purpose purpose, const pb::Plan& submitted = {});
 
   const std::vector<std::string>& problems() const { return problems_; }
   const std::vector<Unit>& units() const { return units_; }
@@ -65,7 +66,7 @@ class Draft {
 
   const std::string& nameOf(std::size_t unit) const { return units_[unit].definition->name; }
 
-  void addUnit(const UnitDefinition::Data& definition, Purpose purpose);
+  void addUnit(const UnitDefinition::Data& definition, Purpose purpose, const pb::Plan& submitted);
   void checkStreams(const Unit& unit);
   void checkState(const Unit& unit);
   std::optional<std::size_t> findUnit(std::size_t asker, const std::string& name);

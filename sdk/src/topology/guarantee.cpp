@@ -23,11 +23,27 @@ std::string namesWhere(const pb::Plan& plan, const UnitTest& test) {
   return join(names);
 }
 
+/// What the units say about their own shortfalls, or an empty string.
+std::string findCaveats(const pb::Plan& plan) {
+  std::vector<std::string> caveats;
+  for (const pb::UnitPlan& unit : plan.units()) {
+    if (!unit.caveat().empty() && (!unit.is_input() || unit.can_replay()))
+      caveats.push_back(fmt::format("unit '{}' {}", unit.name(), unit.caveat()));
+  }
+  return join(caveats, ", and ");
+}
+
 /// What stands between the plan and exactly-once, or an empty string.
 std::string findLimit(const pb::Plan& plan) {
   std::vector<std::string> limits;
   const std::string forgetful =
-      namesWhere(plan, [](const auto& unit) { return unit.is_input() && !unit.can_replay(); });
+      namesWhere(plan, [](const auto& unit) { return unit.is_input() && !unit.can_replay() && unit.caveat().empty(); });
+  for (const pb::UnitPlan& unit : plan.units()) {
+    if (unit.is_input() && !unit.can_replay() && !unit.caveat().empty()) {
+      limits.push_back(fmt::format("input '{}' {} (to carry on after a failure, choose --guarantee at-most-once)",
+                                   unit.name(), unit.caveat()));
+    }
+  }
   const std::string undeclared =
       namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
   if (!forgetful.empty()) {
@@ -60,6 +76,7 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
     plan.set_guarantee_limit("that guarantee was chosen");
   } else if (limit.empty()) {
     plan.set_guarantee(pb::EXACTLY_ONCE);
+    plan.set_guarantee_limit(findCaveats(plan));
   } else if (isReliable) {
     plan.set_guarantee(pb::AT_LEAST_ONCE);
   } else {
@@ -88,7 +105,7 @@ bool rewindsInputs(const pb::Plan& plan) {
 
 bool defersAcks(const pb::Plan& plan) {
   return plan.guarantee() != pb::RERUN && std::ranges::any_of(plan.units(), [&](const pb::UnitPlan& unit) {
-           return unit.is_transactional() || (storesState(plan) && !unit.is_input() && !unit.states().empty());
+           return !unit.is_input() && (unit.is_transactional() || (storesState(plan) && !unit.states().empty()));
          });
 }
 
@@ -112,6 +129,8 @@ std::string explainGuarantee(const pb::Plan& plan) {
     const std::string replaying = namesWhere(plan, &pb::UnitPlan::is_reliable);
     if (!replaying.empty())
       headline += fmt::format(", except that a message which input {} replays from fail takes effect again", replaying);
+    if (!plan.guarantee_limit().empty())
+      headline += (replaying.empty() ? ", except that " : ", and ") + plan.guarantee_limit();
     return headline;
   }
   if (plan.guarantee() == pb::AT_LEAST_ONCE) {

@@ -109,6 +109,9 @@ bool Layout::isFused(UnitId unit) const {
   if (edgesInto(unit).size() != 1 || consumer.no_chain() || consumer.tick_nanos() > 0 || consumer.has_keyed_state())
     return false;
   const pb::EdgePlan& only = edge(edgesInto(unit).front());
+  // A chain runs where its head does.
+  if (!consumer.slave_label().empty() && consumer.slave_label() != this->unit(only.from_unit()).slave_label())
+    return false;
   return only.grouping() == pb::LOCAL_OR_SHUFFLE && this->unit(only.from_unit()).tasks() == consumer.tasks();
 }
 

@@ -25,6 +25,8 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   if (unit.definition->tickPeriod)
     plan.set_tick_nanos(static_cast<std::uint64_t>(unit.definition->tickPeriod->count()));
   plan.set_is_bounded(unit.state.isBounded());
+  plan.set_caveat(unit.state.caveat());
+  plan.set_slave_label(unit.definition->slaveLabel);
   for (const StateDeclarer::Entry& entry : unit.state.entries()) {
     pb::StatePlan& state = *plan.add_states();
     state.set_name(entry.name);
@@ -114,7 +116,7 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
 }
 
 void checkSameGraph(const TopologyBuilder& builder, const pb::Plan& submitted) {
-  const Draft draft(builder, Draft::Purpose::Compare);
+  const Draft draft(builder, Draft::Purpose::Compare, submitted);
   refuseTopology(submitted.name(), draft.problems());
   const std::string differences = compareGraphs(submitted, "the submitter", describeGraph(draft), "the worker", false);
   if (differences.empty()) return;

@@ -1,7 +1,7 @@
 #include <millrace/value.h>
 
 #include <array>
-#include <ctime>
+
 #include <ostream>
 
 #include "base/fail.h"
@@ -10,21 +10,10 @@
 namespace millrace {
 namespace {
 
-/// ISO 8601 in UTC, with as many of six decimals as are needed.
 std::string formatTimestamp(Timestamp time) {
-  constexpr std::int64_t kMicros = 1000000;
-  const std::int64_t count = time.time_since_epoch().count();
-  const std::int64_t micros = (count % kMicros + kMicros) % kMicros;
-  const std::time_t seconds = count / kMicros - (count % kMicros < 0 ? 1 : 0);
-  std::tm utc{};
-  ::gmtime_r(&seconds, &utc);
-  std::string text = fmt::format("{:04}-{:02}-{:02}T{:02}:{:02}:{:02}", utc.tm_year + 1900, utc.tm_mon + 1, utc.tm_mday,
-                                 utc.tm_hour, utc.tm_min, utc.tm_sec);
-  if (micros != 0) {
-    text += fmt::format(".{:06}", micros);
-    text.erase(text.find_last_not_of('0') + 1);
-  }
-  return text + 'Z';
+  std::string text;
+  appendTime(text, time.time_since_epoch().count());
+  return text;
 }
 
 }  // namespace
