@@ -179,9 +179,8 @@ TEST_P(Poison, GoesToTheDeadLettersWithoutTouchingTheState) {
   EXPECT_EQ(auditLedger(dir_, 2000, (cluster_ ? std::set{700, 900, 1100} : std::set{700, 900})), "exact");
   std::vector<std::string> dead = readParts(dir_ / "dead");
   ASSERT_EQ(dead.size(), cluster_ ? 3 : 2);
-  EXPECT_THAT(dead[dead.size() - 2],
-              MatchesRegex("ledger\trows\t\\{\"key\": 700, \"row\": 700\\}\t.*cannot digest it.*"));
-  EXPECT_THAT(dead.back(), AllOf(HasSubstr("\"row\": 900"), HasSubstr("SIGSEGV")));
+  EXPECT_THAT(dead[dead.size() - 2], MatchesRegex("ledger\trows\t\\{\"key\":700,\"row\":700\\}\t.*cannot digest it.*"));
+  EXPECT_THAT(dead.back(), AllOf(HasSubstr("\"row\":900"), HasSubstr("SIGSEGV")));
   EXPECT_THAT(outcome.err, HasSubstr(fmt::format("with {} poison tuples", dead.size())));
 }
 

@@ -42,7 +42,7 @@ KafkaConsumer::KafkaConsumer(const KafkaInput::Options& options, const TaskConte
 KafkaConsumer::~KafkaConsumer() {
   for (int round = 0; round < 2 && (isCommitting_ || sent_ != toCommit_); ++round) {
     commit(toCommit_);
-    finishCommit(kPatienceMillis / 2);
+    finishCommit(kPatienceMillis);
   }
   ::rd_kafka_queue_io_event_enable(messages_.get(), -1, nullptr, 0);
 }
@@ -113,7 +113,15 @@ KafkaMessage KafkaConsumer::poll() {
   return KafkaMessage(::rd_kafka_consumer_poll(client_.get(), 0));
 }
 
+void KafkaConsumer::rouse(const KafkaOffsets& partitions) {
+  constexpr int kBriefMillis = 2;
+  const PartitionList list = toList(partitions);
+  for (int i = 0; i < list->cnt; ++i) list->elems[i].offset = RD_KAFKA_OFFSET_END;
+  ::rd_kafka_offsets_for_times(client_.get(), list.get(), kBriefMillis);
+}
+
 void KafkaConsumer::finishCommit(int patienceMillis) {
+  if (!isCommitting_) return;
   const KafkaOwner<rd_kafka_event_t, ::rd_kafka_event_destroy> event(
       ::rd_kafka_queue_poll(commitResults_.get(), patienceMillis));
   if (!event) return;

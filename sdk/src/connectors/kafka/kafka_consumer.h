@@ -41,6 +41,10 @@ class KafkaConsumer {
   KafkaMessage poll();
   int descriptor() const { return wakeup_.fd(); }
 
+  /// Once its queue has been full, librdkafka 2.0 waits up to a second before it fetches again, unless it has another
+  /// request for the broker. This makes one.
+  void rouse(const KafkaOffsets& partitions);
+
   /// Does not wait. What fails is tried again by the next call.
   void commit(KafkaOffsets offsets);
 

@@ -56,39 +56,35 @@ class KafkaInput::Reading {
         emitter_(task, out),
         decoder_(Decoder::make(options.records)) {
     std::istringstream bounds(task.discovered());
-    KafkaOffsets starts;
     KafkaPartition partition;
     for (std::int64_t start = 0, end = 0; bounds >> partition.topic >> partition.number >> start >> end;) {
       if (std::ranges::count(options.topics, partition.topic) == 0)
         failFatally("the run began with the topic '{}', which the option 'topics' no longer names", partition.topic);
-      starts[partition] = start;
-      ends_[partition] = end;
+      bounds_[partition] = {start, end};
     }
-    take(starts);
   }
 
   /// Returns false at the end.
   bool pump() {
     constexpr int kMessagesPerCall = 64;
-    if (options_.untilEnd && unfinished_ == 0) return false;
+    if (options_.untilEnd && hasLooked_ && unfinished_ == 0) return false;
     if (consumer_.client().takeError())
       nextLook_ = Clock::now() + outage_.note(consumer_.client().describeTrouble("a connection was lost"));
     if (coarseNow() >= nextLook_) lookForPartitions();
     for (int count = 0; count < kMessagesPerCall; ++count) {
       const KafkaMessage message = consumer_.poll();
       if (!message) {
-        task_.idleFor(100ms, consumer_.descriptor());
+        idle();
         break;
       }
+      wasDry_ = false;
+      backlog_ += message->len + kMessageOverhead;
       handle(*message);
     }
     return true;
   }
 
-  void remember(std::uint64_t checkpoint) {
-    KafkaOffsets& offsets = checkpoints_[checkpoint];
-    for (const auto& [partition, progress] : partitions_) offsets[partition] = *progress.next;
-  }
+  void remember(std::uint64_t checkpoint) { checkpoints_[checkpoint] = offsetsNow(); }
 
   void commit(std::uint64_t checkpoint) {
     const auto later = checkpoints_.upper_bound(checkpoint);
@@ -97,6 +93,9 @@ class KafkaInput::Reading {
   }
 
  private:
+  static constexpr std::size_t kBacklogBytes = 4 << 20;
+  static constexpr std::size_t kMessageOverhead = 100;
+
   struct Progress {
     /// In the input's positions.
     std::int64_t* next;
@@ -105,8 +104,22 @@ class KafkaInput::Reading {
   };
   using Partitions = std::map<KafkaPartition, Progress>;
 
+  /// After a backlog, a pause that outlasts a short wait may be librdkafka's own.
+  void idle() {
+    const bool hadBacklog = backlog_ > kBacklogBytes;
+    if (std::exchange(wasDry_, true) && std::exchange(backlog_, 0) > kBacklogBytes) consumer_.rouse(offsetsNow());
+    task_.idleFor(hadBacklog ? 2ms : 100ms, consumer_.descriptor());
+  }
+
+  KafkaOffsets offsetsNow() const {
+    KafkaOffsets offsets;
+    for (const auto& [partition, progress] : partitions_) offsets[partition] = *progress.next;
+    return offsets;
+  }
+
   /// Starts on those that are this task's, and new to it.
-  void take(const KafkaOffsets& starts) {
+  void take(KafkaOffsets starts) {
+    for (const auto& [partition, bounds] : bounds_) starts[partition] = bounds.first;
     KafkaOffsets assigned;
     for (const auto& [partition, start] : starts) {
       const std::uint32_t place = detail::hashBytes(partition.topic.data(), partition.topic.size()) / 2 +
@@ -115,16 +128,19 @@ class KafkaInput::Reading {
           partitions_.contains(partition))
         continue;
       std::int64_t& next = offsets_.try_emplace(partition.name(), start).first->second;
-      const std::int64_t end = options_.untilEnd ? ends_[partition] : INT64_MAX;
+      const std::int64_t end = !options_.untilEnd            ? INT64_MAX
+                               : bounds_.contains(partition) ? bounds_[partition].second
+                                                             : 0;
       const bool isFinished = std::max<std::int64_t>(next, 0) >= end;
       partitions_.emplace(partition, Progress{&next, end, isFinished});
       if (!isFinished) assigned[partition] = next;
     }
     unfinished_ += assigned.size();
+    hasLooked_ = true;
     if (!assigned.empty()) consumer_.assign(assigned);
   }
 
-  /// It also shows whether the brokers are back.
+  /// It also shows whether the brokers are back, and tells librdkafka the leaders, without which a first fetch is late.
   void lookForPartitions() {
     try {
       take(consumer_.partitions(RD_KAFKA_OFFSET_BEGINNING, false));
@@ -199,13 +215,18 @@ class KafkaInput::Reading {
   RecordEmitter emitter_;
   const std::unique_ptr<Decoder> decoder_;
 
-  KafkaOffsets ends_;
+  /// Of the partitions that there were when the run began.
+  std::map<KafkaPartition, std::pair<std::int64_t, std::int64_t>> bounds_;
+  bool hasLooked_ = false;
   Partitions partitions_;
   std::size_t unfinished_ = 0;
   const rd_kafka_topic_t* lastTopic_ = nullptr;
   Partitions::value_type* last_ = nullptr;
   std::map<std::uint64_t, KafkaOffsets> checkpoints_;
   Time nextLook_;
+  /// The bytes since it was last without messages for a while.
+  std::size_t backlog_ = 0;
+  bool wasDry_ = false;
 };
 
 void KafkaInput::Options::declare(OptionDeclarer& options) {
