@@ -25,13 +25,15 @@ ObjectService::ObjectService(const fs::path& directory)
     : objects_(directory / "objects"), uploads_(directory / "uploads") {
   makeDirectories(objects_ / packageObject(""));
   makeDirectories(objects_ / checkpointFolder(""));
+  makeDirectories(objects_ / lateFolder(""));
   makeDirectories(uploads_);
 }
 
 fs::path ObjectService::pathOf(const std::string& name) const {
   const std::string file = fs::path(name).filename();
   const std::string run = fs::path(name).parent_path().filename();
-  const bool isPiece = name == checkpointFolder(run) + "/" + file && isHex(run, kRunIdDigits) && isPieceObject(file);
+  const bool isPiece = (name == checkpointFolder(run) + "/" + file || name == lateFolder(run) + "/" + file) &&
+                       isHex(run, kRunIdDigits) && isPieceObject(file);
   if (!isPiece && !(name == packageObject(file) && isHex(file, kSha256Digits)))
     fail("'{}' is not the name of an object", name);
   return objects_ / name;
@@ -100,6 +102,9 @@ void ObjectService::sweep(const std::string& run, const PieceSweep& sweep) {
 void ObjectService::collectGarbage(const std::set<std::string>& inUse) {
   for (const fs::path& folder : listDirectory(objects_ / checkpointFolder(""))) {
     if (!inUse.contains(folder.filename())) discard(folder);
+  }
+  for (const fs::path& folder : listDirectory(objects_ / lateFolder(""))) {
+    if (!inUse.contains(lateFolder(folder.filename())) && isOlderThan(folder, 24h * 7)) discard(folder);
   }
   for (const fs::path& upload : listDirectory(uploads_)) {
     if (isOlderThan(upload, 1h)) discard(upload);

@@ -246,6 +246,7 @@ void Server::collectGarbage(Time now) {
   nextCollection_ = now + 5min;
   std::set<std::string> inUse;
   for (const Run& run : core_.runs()) {
+    inUse.insert(lateFolder(run.lifecycle().record().lineage()));
     if (run.lifecycle().isOver()) continue;
     inUse.insert(run.id());
     for (const pb::PackageFile& file : run.submission().package().files()) inUse.insert(file.sha256());

@@ -1,4 +1,5 @@
-set(samples hello_words wordcount upper_suffix direct_grouping rolling_top_words convert_files socket_relay word_lookup)
+set(samples hello_words wordcount upper_suffix direct_grouping rolling_top_words convert_files socket_relay word_lookup
+            window_stats log_monitor nexmark)
 if(TARGET millrace_kafka)
   list(APPEND samples kafka_copy)
 endif()

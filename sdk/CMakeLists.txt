@@ -11,7 +11,7 @@ target_compile_options(millrace_library_options INTERFACE -fno-semantic-interpos
 target_link_options(millrace_library_options INTERFACE LINKER:-Bsymbolic-functions LINKER:--as-needed)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
-list(FILTER sources EXCLUDE REGEX "/sdk/src/connectors/")
+list(FILTER sources EXCLUDE REGEX "/sdk/src/(connectors|windows)/")
 add_library(millrace SHARED ${sources} $<TARGET_OBJECTS:millrace_messages>)
 add_library(millrace::millrace ALIAS millrace)
 set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1)

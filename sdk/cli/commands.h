@@ -36,6 +36,7 @@ int listTopologies(const Arguments& arguments);
 int showStatus(const Arguments& arguments);
 int waitForEnd(const Arguments& arguments);
 int showLogs(const Arguments& arguments);
+int showLate(const Arguments& arguments);
 int killTopology(const Arguments& arguments);
 int pauseTopology(const Arguments& arguments);
 int resumeTopology(const Arguments& arguments);

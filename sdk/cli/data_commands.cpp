@@ -37,12 +37,13 @@ class Peek {
       if (status == RecordReader::Status::Waiting) await(reader);
       if (status != RecordReader::Status::Record) continue;
       const detail::ValueView line = detail::viewOf(reader.text());
-      appendJsonRecord(text_, fields, reader.format() == Format::Lines ? std::span(&line, 1) : reader.values(),
+      appendJsonRecord(text_, fields, reader.isPlainLines() ? std::span(&line, 1) : reader.values(),
                        InvalidText::Escape);
       text_ += '\n';
       --left_;
       if (text_.size() >= 64 << 10) flush();
     }
+    if (const std::string warning = reader.describeUnseenColumns(); !warning.empty()) logging::tell(warning);
   }
 
  private:
@@ -91,7 +92,7 @@ int peek(const Arguments& arguments) {
   if (arguments.limit < 0) fail("--limit must be 0 or more");
   FileInput::Options options = arguments.input;
   options.path = arguments.words[0];
-  if (options.records.format == Format::Auto) options.records.format = guessFormat(fs::current_path(), options.path);
+  if (options.records.format == Format::Auto) options.records.format = guessFormat(fs::current_path(), options);
   checkOptions(options.records);
   Peek peek(options.records, arguments);
   if (isPipe(options.path)) {

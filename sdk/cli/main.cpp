@@ -43,6 +43,7 @@ constexpr std::array kCommands{
     Command{"status", "NAME", kCluster | kJson, showStatus, "show a topology's state, workers, units and metrics"},
     Command{"wait", "NAME", kCluster, waitForEnd, "wait for a topology to end; succeeds only if it finished"},
     Command{"logs", "NAME", kCluster | kFollow, showLogs, "print what a topology's tasks printed"},
+    Command{"late", "NAME", kCluster, showLate, "print the late tuples that nothing read, as JSON Lines"},
     Command{"pause", "NAME", kCluster, pauseTopology, "ask a topology's inputs for no more tuples"},
     Command{"resume", "NAME", kCluster, resumeTopology, "let a paused topology go on"},
     Command{"kill", "NAME", kCluster | kForce, killTopology,

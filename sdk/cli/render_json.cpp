@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "client/render_text.h"
 #include "metrics/totals.h"
 
 namespace millrace::cli {
@@ -55,6 +56,8 @@ Json describeUnit(const pb::UnitView& unit) {
           {"failed", counters.failed()},
           {"timed_out", counters.timed_out()},
           {"pending", counters.pending()},
+          {"late", counters.late()},
+          {"watermark", counters.has_watermark() ? Json(watermarkOf(counters)) : Json()},
           {"busy", shareOfTime(counters, counters.busy_micros())},
           {"blocked", shareOfTime(counters, counters.blocked_micros())},
           {"latency_ms", counters.latency().count() == 0 ? Json() : describeMetric(counters.latency())},
@@ -80,6 +83,8 @@ Json describeTopology(const pb::TopologyView& view) {
           {"guarantee_limit", textOrNull(view.guarantee_limit())},
           {"gaps", view.gaps()},
           {"poison_tuples", view.poison_tuples()},
+          {"late_tuples", view.late_tuples()},
+          {"kept_late_tuples", view.kept_late_tuples()},
           {"checkpoint", describeCheckpoint(view.checkpoint())},
           {"submitted_unix_ms", view.submitted_unix_ms()},
           {"waiting_for", textOrNull(view.waiting_for())},

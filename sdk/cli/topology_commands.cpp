@@ -7,6 +7,8 @@
 #include "client/follower.h"
 #include "client/narrator.h"
 #include "client/render_text.h"
+#include "client/transfer.h"
+#include "control/view.h"
 
 namespace millrace::cli {
 namespace {
@@ -89,6 +91,16 @@ int showLogs(const Arguments& arguments) {
     if (view.state() == "failed") console.tell(describeEnd(view));
     return console.hasFailed() ? exit_status::kFailure : exit_status::kSuccess;
   }
+}
+
+int showLate(const Arguments& arguments) {
+  MasterClient master(arguments.cluster);
+  pb::Request request;
+  request.set_status(arguments.words[0]);
+  const pb::TopologyView view = master.call(request).topologies().at(0);
+  for (const std::string& object : lateObjectsOf(view))
+    download(master, view.late_folder() + "/" + object, [](std::string_view part) { std::cout << part; });
+  return exit_status::kSuccess;
 }
 
 int killTopology(const Arguments& arguments) {

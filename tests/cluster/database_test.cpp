@@ -1,41 +1,15 @@
-#include <sqlite3.h>
+
 
 #include <csignal>
 
-#include "base/fail.h"
 #include "tests/support/postgres.h"
 #include "tests/support/rows.h"
+#include "tests/support/sqlite_file.h"
 
 namespace millrace::test {
 namespace {
 
 constexpr int kRows = 20000;
-
-class SqliteFile {
- public:
-  explicit SqliteFile(const std::string& path) {
-    ::sqlite3_open(path.c_str(), &database_);
-    ::sqlite3_busy_timeout(database_, 60000);
-  }
-  SqliteFile(const SqliteFile&) = delete;
-  ~SqliteFile() { ::sqlite3_close(database_); }
-
-  /// As `Postgres::query`.
-  std::string query(const std::string& sql) {
-    std::string text;
-    const auto addRow = [](void* to, int count, char** values, char** /*names*/) {
-      for (int i = 0; i < count; ++i)
-        static_cast<std::string*>(to)->append(values[i] != nullptr ? values[i] : "") += i + 1 < count ? '|' : '\n';
-      return 0;
-    };
-    if (::sqlite3_exec(database_, sql.c_str(), addRow, &text, nullptr) != SQLITE_OK)
-      fail("{}", ::sqlite3_errmsg(database_));
-    return text;
-  }
-
- private:
-  sqlite3* database_ = nullptr;
-};
 
 class Tables : public ::testing::TestWithParam<std::string> {
  protected:

@@ -47,6 +47,12 @@ TEST_P(Convert, MalformedRecordStopsTheRunUnlessItHasSomewhereToGo) {
               ElementsAre(HasSubstr(R"(in.csv","line":30002,"record":"oops,\"a\nb\"","reason":"in column)")));
 }
 
+TEST_P(Convert, RecordThatIsNotTextIsRejectedAsBytes) {
+  writeFile(dir_ / "in.csv", "a,b\n1,\xe9\n2,x\n");
+  ASSERT_EQ(run(convert(dir_ / "in.csv", dir_ / "out") + Command{"--rejects", dir_ / "bad"}).status, 0);
+  EXPECT_THAT(readParts(dir_ / "bad"), ElementsAre(HasSubstr(R"("record":"312ce9")")));
+}
+
 TEST_P(Convert, StandardInputIsForLocalRunsAndCannotReplay) {
   const std::string script = fmt::format("seq 3 | gzip | exec {} --in-path - --out-directory {} \"$0\"",
                                          programPath("convert_files"), dir_ / "out");

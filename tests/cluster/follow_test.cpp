@@ -68,6 +68,36 @@ TEST_P(Follow, RenameLosesNothingAlsoWhileItIsDown) {
   expectRows(70);
 }
 
+TEST_P(Follow, DatesBeforeTheExtensionAreRotationsToo) {
+  append(log_, rows(0, 10));
+  begin(log_);
+  awaitRows(10);
+  stop();
+  append(log_, rows(10, 20));
+  fs::rename(log_, dir_ / "logs/app-2024-01-01.log");
+  writeFile(dir_ / "logs/app-2024-01-02.log", rows(20, 30));
+  append(log_, rows(30, 40));
+  begin(log_);
+  awaitRows(40);
+  shell(fmt::format("cd {}; gzip app-2024-01-01.log; echo row 40 | gzip >app-2024-01-03.log.gz", dir_ / "logs"));
+  awaitRows(41);
+  append(log_, rows(41, 42));
+  awaitRows(42);
+  stop();
+  expectRows(42);
+}
+
+TEST_P(Follow, NewFileThatBeginsLikeADeletedOneIsReadWhole) {
+  writeFile(dir_ / "logs/batch.1", "same\nsame\n");
+  begin(dir_ / "logs");
+  awaitRows(2);
+  fs::remove(dir_ / "logs/batch.1");
+  append(log_, "other\n");
+  awaitRows(3);
+  writeFile(dir_ / "logs/batch.2", "same\nsame\nmore\n");
+  awaitRows(6);
+}
+
 TEST_P(Follow, TruncationIsReportedAndReadingGoesOn) {
   append(log_, rows(0, 10));
   begin(log_);

@@ -152,6 +152,21 @@ TEST_F(Kafka, OutputLosesNothingThroughACrashAndAnOutage) {
   EXPECT_EQ(sent().size(), 300000);
 }
 
+TEST_F(Kafka, IdlePartitionDoesNotKeepWindowsOpen) {
+  produce("1700000000\n1700000001\n1700000060\n", 0);
+  produce("1700000002\n", 1);
+  TopologyBuilder builder(Mode::Local, "idle");
+  const ReadOptions times{Format::Csv, {"time"}, {{"time", "timestamp"}}};
+  builder.setInput<KafkaInput>("in", 2, KafkaInput::Options{{kafka_->brokers()}, {"in"}, times})
+      .eventTime({"time", 0s, 300ms});
+  builder.window("counts", 1, "in", Window::tumbling(10s).on("time"), {Aggregate::count()});
+  const auto stop = [](const Tuple& window) {
+    throw FatalError(fmt::format("closed with {}", window.getInt("count")));
+  };
+  builder.forEach("stop", 1, stop).shuffleGrouping("counts");
+  EXPECT_THAT(problemsOf(builder), HasSubstr("closed with 3"));
+}
+
 TEST_F(Kafka, KeysTombstonesAndBadRecords) {
   writeFile(dir_ / "messages", "a:{\"n\":1}\nb:\nc:not json\n");
   kcat(fmt::format("-P -t in -p 1 -K: -Z -l {}", dir_ / "messages"));

@@ -199,9 +199,42 @@ class DeclaredTotal : public Total {
   }
 };
 
+/// Emits a million long keys, and then a watermark that expires them once the public cache says so.
+class Crowd : public IInput {
+ public:
+  void declareOutputFields(FieldsDeclarer& declarer) override { declarer.declare({"key"}); }
+  void declareState(StateDeclarer& state) override { state.position("next", next_); }
+  void nextTuple() override {
+    constexpr int kKeys = 1000000;
+    if (next_ < kKeys) {
+      channel().emit(std::string("a key that is not inline ").append(std::to_string(next_)));
+      if (++next_ == kKeys) std::cout << "full\n";
+      return;
+    }
+    if (getPublicCache("expire")) channel().emitWatermark(Timestamp(1min));
+    context().idleFor(20ms);
+  }
+
+ private:
+  int next_ = 0;
+};
+
+class Forgetful : public IOutput {
+ public:
+  void declareState(StateDeclarer& state) override { state.keyed("seen", seen_); }
+  void execute(const Tuple& /*tuple*/) override { ++seen_.value(Timestamp()); }
+
+ private:
+  ExpiringValue<int> seen_{1s, TimeDomain::Event};
+};
+
 }  // namespace
 
 void addRecoveryScenarios(Scenarios& scenarios) {
+  scenarios["expiring"] = [](TopologyBuilder& builder) {
+    builder.setInput<Crowd>("crowd").eventTime({});
+    builder.setOutput<Forgetful>("forgetful").fieldsGrouping("crowd");
+  };
   scenarios["ledger"] = addLedger;
   scenarios["ledger_with_dead_letters"] = [](TopologyBuilder& builder) {
     addLedger(builder);

@@ -53,7 +53,7 @@ TEST_F(Calls, TimeOutSaysHowFarTheCallGot) {
   EXPECT_FALSE(replies_.contains("queued"));
   pass(1s);
   EXPECT_THAT(replies_["unknown"].error(), HasSubstr("no running topology serves"));
-  EXPECT_THAT(replies_["taken"].error(), HasSubstr("took it, but did not reply"));
+  EXPECT_THAT(replies_["taken"].error(), HasSubstr("which did not reply"));
   EXPECT_THAT(replies_["queued"].error(), HasSubstr("never took it"));
 }
 

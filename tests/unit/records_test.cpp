@@ -99,6 +99,24 @@ TEST(Csv, AmbiguousOrWrongHeaderNamesTheCause) {
   EXPECT_THAT(read("PK\x03\x04..."), ElementsAre(HasSubstr("save it as CSV")));
 }
 
+TEST(Csv, DataIsNeverTakenForATitle) {
+  EXPECT_THAT(read("id,name,,\n1,a,,\n2,b,,note\n3,c,,\n"),
+              ElementsAre(HasSubstr("\"a\""), HasSubstr("3: it has 4 fields"), HasSubstr("\"c\"")));
+  EXPECT_THAT(read("id,name\n1,a\n\n2,x, y\n3,x, y\n4,x, y\n"),
+              AllOf(::testing::SizeIs(4), ::testing::Contains(R"({"id":"1","name":"a"})")));
+  EXPECT_EQ(read("id,name\n1,a\n\nid,name,age\n2,b,1\n3,c,2\n4,d,3\n", {{"columns", "id,name"}}).front(),
+            R"({"id":"1","name":"a"})");
+  for (const char* text :
+       {"name\nSmith, John\nDoe, Jane\n", "price\n1,50\n2,75\n", "Report,2024\n\nid,name\n1,a\n2,b\n"})
+    EXPECT_THAT(read(text), ElementsAre(HasSubstr("set the option 'header-line'"))) << text;
+}
+
+TEST(Lines, PatternCutsThemIntoFields) {
+  EXPECT_THAT(
+      read("a=1\n\nb\n?\n", {{"format", "lines"}, {"pattern", "^(?P<k>\\w)(?:=(?P<v>.*))?"}, {"types", "v=int"}}),
+      ElementsAre(R"({"k":"a","v":1})", R"({"k":"b","v":null})", "4: it does not match the pattern: ?"));
+}
+
 TEST(Csv, MalformedRecordComesWholeWithItsLine) {
   EXPECT_THAT(
       read("a,b\n\"x\ny\",1\n2\n3,4,5\n\"q\"r,6\na,b\n\xe9,7\n8,9\n\"open,10\n11,12\n", {{"columns", "a,b"}}, 3),
@@ -180,6 +198,11 @@ TEST(Types, AmbiguousTimeNamesTheOption) {
   EXPECT_EQ(valueOf("timestamp", "01/02/2024", {{"date-order", "dmy"}}), "\"2024-02-01T00:00:00Z\"");
   EXPECT_EQ(valueOf("timestamp", "01/02/24", {{"date-order", "mdy"}}), "\"2024-01-02T00:00:00Z\"");
   EXPECT_THAT(valueOf("timestamp", "45293"), HasSubstr("set the option 'epoch-unit'"));
+  EXPECT_THAT(valueOf("timestamp", "202403011200"), HasSubstr("could be a date or a count"));
+  EXPECT_THAT(read("t\n13/02/2024\n02/13/2024\n", {{"types", "t=timestamp"}}).back(), HasSubstr("the other way round"));
+  EXPECT_THAT(
+      valueOf("timestamp", "2024-10-27 02:30", {{"time-zone", "Europe/Paris"}, {"time-format", "%Y-%m-%d %H:%M"}}),
+      HasSubstr("twice"));
   EXPECT_THAT(valueOf("timestamp", "2024-10-27 02:30", {{"time-zone", "Europe/Paris"}}), HasSubstr("twice"));
 }
 

@@ -17,7 +17,7 @@ struct TableOptions {
   /// Fields with a unique index on them. A row replaces the one with the same values in these. With none, rows are
   /// inserted.
   std::vector<std::string> upsertBy{};
-  /// SQL that each task runs when it connects, such as `CREATE TABLE IF NOT EXISTS ...`.
+  /// SQL that each task runs when the run starts, such as `CREATE TABLE IF NOT EXISTS ...`.
   std::string setup{};
 
   void declare(OptionDeclarer& options);

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <millrace/grouping.h>
+
+#include <functional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +15,20 @@ inline constexpr std::string_view kDefaultStream = "default";
 /// A stream that every output has once something reads it. It takes the tuples on which `execute` keeps failing, with
 /// the fields `unit`, `source`, `tuple` (a map by field name) and `error`.
 inline constexpr std::string_view kDeadLetters = "dead-letters";
+
+/// One edge of the graph.
+struct EdgeInfo {
+  std::string fromUnit;
+  std::string stream;
+  std::string toUnit;
+  Grouping grouping;
+  std::vector<std::string> fields;
+  std::vector<std::string> keys;
+  /// For `declareFromSources`: the indexes of the keys that the stream declares.
+  std::vector<int> declaredKeys{};
+  /// From `start` on: every input that feeds it ends by itself.
+  bool isBounded = false;
+};
 
 /// Collects the streams that a unit emits. Mistakes are reported at submit, together with those of the graph.
 class FieldsDeclarer {
@@ -44,14 +61,18 @@ class FieldsDeclarer {
   }
 
   /// Gives the default stream the fields and keys of the streams that the unit reads, which must agree.
-  void declareSameAsInput() { isSameAsInput_ = true; }
+  void declareSameAsInput();
 
-  bool isSameAsInput() const { return isSameAsInput_; }
+  /// For streams that depend on what the unit reads: `declare` is called once that is known, and may throw.
+  using FromSources = std::function<void(const std::vector<EdgeInfo>& sources, FieldsDeclarer& declarer)>;
+  void declareFromSources(FromSources declare) { fromSources_ = std::move(declare); }
+
+  const FromSources& fromSources() const { return fromSources_; }
   const std::vector<Declaration>& declarations() const { return declarations_; }
 
  private:
   std::vector<Declaration> declarations_;
-  bool isSameAsInput_ = false;
+  FromSources fromSources_;
 };
 
 }  // namespace millrace

@@ -45,6 +45,7 @@ class FileInput : public IInput {
   void checkUnchanged(const Config& config, const std::string& discovered) override;
   void start(const Config& config, StreamChannel& out) override;
   void nextTuple() override;
+  void end() override;
   void beforeCheckpoint(std::uint64_t checkpoint) override;
 
  private:
@@ -54,6 +55,7 @@ class FileInput : public IInput {
   /// Where a relative path starts.
   std::string base_;
   bool isPipe_ = false;
+  bool isFormatGuessed_ = false;
   SplitPositions positions_;
   std::unique_ptr<Reading> reading_;
 };

@@ -3,12 +3,9 @@
 #include <millrace/detail/keyed_table.h>
 #include <millrace/tuple.h>
 
-#include <algorithm>
 #include <cstddef>
 #include <map>
-#include <new>
-#include <type_traits>
-#include <utility>
+
 #include <vector>
 
 namespace millrace {
@@ -19,16 +16,17 @@ class StateDeclarer;
 /// member of an output and name it in `declareState`. The key is that of the incoming fields grouping; behind another
 /// grouping it is the stream's declared key, and each task sees only its own share of the tuples.
 ///
-/// `value`, `find` and `erase` work on the key of the tuple being executed, so only within `execute`. A reference into
+/// `value`, `find` and `erase` work on the key of the tuple being executed, so only within `execute`, or on
+/// that of the timer within `onTimer`. A reference into
 /// the state lasts for one callback.
 template <class T>
 class KeyedValue {
  public:
   /// The current key's value. A new key starts as `T()`.
-  [[gnu::always_inline]] T& value() { return *static_cast<T*>(table_.obtain<kOffset, kStride>()); }
+  [[gnu::always_inline]] T& value() { return *static_cast<T*>(table_.obtain<Layout::kOffset, Layout::kStride>()); }
   /// The current key's value, or null if it has none.
-  const T* find() const { return static_cast<const T*>(table_.find()); }
-  void erase() { table_.erase(); }
+  const T* find() const { return static_cast<const T*>(table_.find(table_.currentKey())); }
+  void erase() { table_.erase(table_.currentKey()); }
 
   /// The number of keys in this task.
   std::size_t size() const { return table_.size(); }
@@ -52,24 +50,11 @@ class KeyedValue {
  private:
   friend class StateDeclarer;
 
-  static constexpr std::size_t kAlignment = std::max(alignof(T), alignof(detail::Slot));
-  static constexpr std::size_t aligned(std::size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
-  static constexpr std::size_t kOffset = aligned(sizeof(detail::Slot));
-  static constexpr std::size_t kStride = aligned(kOffset + sizeof(T));
+  template <class>
+  friend class ExpiringValue;
+  using Layout = detail::ValueLayout<T>;
 
-  static detail::ValueOps ops() {
-    detail::ValueOps ops{kOffset, kStride, [](void* at) { new (at) T(); }, nullptr, nullptr};
-    if constexpr (!std::is_trivially_copyable_v<T>) {
-      ops.destroy = [](void* at) { static_cast<T*>(at)->~T(); };
-      ops.moveAndDestroy = [](void* from, void* to) {
-        new (to) T(std::move(*static_cast<T*>(from)));
-        static_cast<T*>(from)->~T();
-      };
-    }
-    return ops;
-  }
-
-  detail::KeyedTable table_{ops()};
+  detail::KeyedTable table_{Layout::ops()};
 };
 
 /// A list for each key.

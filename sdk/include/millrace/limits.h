@@ -45,6 +45,11 @@ inline constexpr std::size_t kCallBytes = std::size_t{1} << 20;
 /// The calls that wait for their answers, with 1 KiB more for each.
 inline constexpr std::size_t kWaitingCallBytes = std::size_t{64} << 20;
 
+/// The late tuples that one task keeps because nothing reads them.
+inline constexpr std::uint64_t kKeptLateBytes = std::uint64_t{1} << 30;
+/// The windows that one tuple is in.
+inline constexpr std::int64_t kSlidesPerWindow = 1000000;
+
 inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
 inline constexpr int kPackageFiles = 10000;
 

@@ -1,8 +1,11 @@
 #pragma once
 
+#include <millrace/aggregate.h>
 #include <millrace/command_line.h>
 #include <millrace/config.h>
 #include <millrace/error.h>
+#include <millrace/event_time.h>
+#include <millrace/expiring_state.h>
 #include <millrace/fields_declarer.h>
 #include <millrace/file_input.h>
 #include <millrace/file_output.h>
@@ -17,6 +20,7 @@
 #include <millrace/stream.h>
 #include <millrace/stream_channel.h>
 #include <millrace/task_context.h>
+#include <millrace/timers.h>
 #include <millrace/topology_builder.h>
 #include <millrace/topology_submitter.h>
 #include <millrace/transactional_output.h>
@@ -24,4 +28,5 @@
 #include <millrace/unit.h>
 #include <millrace/unit_definition.h>
 #include <millrace/value.h>
+#include <millrace/window.h>
 #include <millrace/words.h>

@@ -28,6 +28,7 @@ class Outage {
     return delay_;
   }
 
+  bool isOn() const { return delay_.count() > 0; }
   void end() {
     if (std::exchange(delay_, {}).count() > 0) context_.setTrouble({});
   }

@@ -8,9 +8,8 @@ namespace millrace {
 class PostgresOutput : public DatabaseOutput {
  public:
   struct Options {
-    /// libpq's `host=... dbname=...` or `postgresql://...`. What it leaves out comes from the slave's `PG*` variables
-    /// and
-    /// `~/.pgpass`.
+    /// libpq's `host=... dbname=...` or `postgresql://...`. What it leaves out comes from the slave's `PG*`
+    /// variables and `~/.pgpass`.
     std::string connection;
     TableOptions table;
     /// Of the table and the staged rows. By default the connection's search path decides.

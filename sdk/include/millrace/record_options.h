@@ -24,13 +24,16 @@ struct ReadOptions {
 
   Format format = Format::Auto;
   /// The columns or keys to emit as fields. With none, CSV gives all those of its header, and JSON Lines the one field
-  /// `record`, a map. Lines always give the one field `line`.
-  std::vector<std::string> columns;
+  /// `record`, a map. Lines give the one field `line`.
+  std::vector<std::string> columns{};
   /// By column: `string`, `int`, `double`, `bool` or `timestamp`. Other CSV values are strings.
-  std::map<std::string, std::string> types;
+  std::map<std::string, std::string> types{};
+
+  /// For lines: a regular expression, whose named groups such as `(?P<name>\w+)` become the fields.
+  std::string pattern{};
 
   /// One character, or `tab`. If empty, it is found from the first rows.
-  std::string delimiter;
+  std::string delimiter{};
   /// Without one, `columns` names the columns in their order.
   bool header = true;
   /// The line of the header, from 1. If 0, it is found.
@@ -46,7 +49,7 @@ struct ReadOptions {
   /// For times that name no zone, such as `Europe/Paris`.
   std::string timeZone = "UTC";
   /// A pattern such as `%Y%m%d %H%M`, in place of the spellings that are known.
-  std::string timeFormat;
+  std::string timeFormat{};
 
   /// Set by the input when it took `columns` from a header, so that no other may have more.
   bool hasAllColumns = false;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <millrace/detail/state_codec.h>
+#include <millrace/expiring_state.h>
 #include <millrace/keyed_state.h>
+#include <millrace/timers.h>
 
 #include <cstdint>
 #include <functional>
@@ -47,6 +49,22 @@ class StateDeclarer {
     add<T>(std::move(name), Kind::Keyed, &state.table_);
   }
 
+  template <class T>
+  void keyed(std::string name, ExpiringValue<T>& state) {
+    keyed(std::move(name), state.entries_);
+    schedule(state.expiry_);
+  }
+
+  void timers(std::string name, Timers& state) {
+    const detail::ValueCodec nothing{[](detail::ByteWriter&, void*) {}, [](detail::ByteReader&, void*) {}};
+    table(std::move(name), state.timers_.table,
+          state.domain() == TimeDomain::Event ? "event timers" : "processing timers", nothing);
+    schedule(state);
+  }
+
+  /// For an output that has no timers or expiry in event time, but wants `onWatermark`.
+  void usesEventTime() { usesEventTime_ = true; }
+
   /// For an input: a member that says where it is in its data. Declaring one promises that the input can replay: with
   /// its state restored, it emits again what followed.
   template <class T>
@@ -79,20 +97,33 @@ class StateDeclarer {
   /// What a unit that does not override `declareState` says: it may have state that the engine cannot see.
   void leaveUndeclared() { declared_ = false; }
 
+  /// For the engine's own units.
+  void table(std::string name, detail::KeyedTable& state, std::string form, detail::ValueCodec codec) {
+    entries_.push_back({std::move(name), Kind::Keyed, std::move(form), &state, std::move(codec)});
+  }
+  void schedule(detail::Scheduled& scheduled) {
+    scheduled_.push_back(&scheduled);
+    usesEventTime_ |= scheduled.domain() == TimeDomain::Event;
+  }
+  template <class T>
+  static detail::ValueCodec codecOf() {
+    return {[](detail::ByteWriter& out, void* value) { detail::Codec<T>::write(out, *static_cast<T*>(value)); },
+            [](detail::ByteReader& in, void* value) { detail::Codec<T>::read(in, *static_cast<T*>(value)); }};
+  }
+
   bool isDeclared() const { return declared_; }
   bool canReplay() const { return canReplay_; }
   bool isReliable() const { return reliable_; }
   bool isBounded() const { return bounded_; }
   const std::string& caveat() const { return caveat_; }
   const std::vector<Entry>& entries() const { return entries_; }
+  bool isInEventTime() const { return usesEventTime_; }
+  const std::vector<detail::Scheduled*>& scheduled() const { return scheduled_; }
 
  private:
   template <class T>
   void add(std::string name, Kind kind, void* target) {
-    const detail::ValueCodec codec{
-        [](detail::ByteWriter& out, void* value) { detail::Codec<T>::write(out, *static_cast<T*>(value)); },
-        [](detail::ByteReader& in, void* value) { detail::Codec<T>::read(in, *static_cast<T*>(value)); }};
-    entries_.push_back({std::move(name), kind, detail::stateForm<T>(), target, codec});
+    entries_.push_back({std::move(name), kind, detail::stateForm<T>(), target, codecOf<T>()});
   }
 
   bool declared_ = true;
@@ -100,7 +131,9 @@ class StateDeclarer {
   bool reliable_ = false;
   bool bounded_ = false;
   std::string caveat_;
+  bool usesEventTime_ = false;
   std::vector<Entry> entries_;
+  std::vector<detail::Scheduled*> scheduled_;
 };
 
 }  // namespace millrace

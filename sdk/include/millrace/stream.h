@@ -6,6 +6,7 @@
 #include <millrace/tuple.h>
 #include <millrace/value.h>
 
+#include <algorithm>
 #include <array>
 #include <concepts>
 #include <cstddef>
@@ -33,6 +34,16 @@ struct Envelope {
   bool isAnchored = false;
   const Tuple* anchor = nullptr;
   std::vector<const Tuple*> moreAnchors;
+};
+
+/// A fused consumer that can take most tuples with none of the engine's bookkeeping.
+class Shortcut {
+ public:
+  /// Returns false, having done nothing, for a tuple that must take the usual way. It never throws.
+  virtual bool take(const ValueView* values) = 0;
+
+ protected:
+  ~Shortcut() = default;
 };
 
 }  // namespace detail
@@ -88,8 +99,14 @@ class Stream {
   /// The number of fields while `inlineRoute_` is all that a plain `emit`, or `emitDirect`, has to take; else 0.
   std::size_t inlineFields_ = 0;
   std::size_t inlineDirectFields_ = 0;
+  /// The same for `shortcut_`.
+  std::size_t shortcutFields_ = 0;
   detail::Route inlineRoute_;
+  detail::Shortcut* shortcut_ = nullptr;
   Counter emitted_;
+  /// The field with an input's event time, and the latest that it has held since the engine last looked.
+  std::size_t timeField_ = SIZE_MAX;
+  std::int64_t latestTime_ = INT64_MIN;
 
  private:
   friend class Emission;
@@ -105,6 +122,7 @@ class Stream {
     }
     // Only a copy escapes, so that the compiler keeps the original in registers.
     const std::array<detail::ValueView, Count> copy = values;
+    if (!Direct && shortcutFields_ == Count && shortcut_->take(copy.data())) return noteEmitted(std::span(values));
     Direct ? sendDirect(task, copy) : sendAny(copy, nullptr);
   }
 
@@ -123,8 +141,19 @@ class Stream {
     const std::uint32_t target = Direct ? inlineRoute_.targetOfTask(task) : inlineRoute_.choose(hash);
     if (Direct && target >= inlineRoute_.targetCount) return false;
     inlineRoute_.write(target, values, size, hash, false);
-    emitted_.add();
+    noteEmitted(values);
     return true;
+  }
+
+  /// Where no value is a timestamp, the compiler leaves only the count.
+  template <std::size_t Count>
+  [[gnu::always_inline]] void noteEmitted(std::span<const detail::ValueView, Count> values) {
+    emitted_.add();
+#pragma GCC unroll 8
+    for (std::size_t field = 0; field < Count; ++field) {
+      if (values[field].type == ValueType::Timestamp && field == timeField_)
+        latestTime_ = std::max(latestTime_, static_cast<std::int64_t>(values[field].word));
+    }
   }
 };
 

@@ -49,6 +49,9 @@ class StreamChannel {
   /// and ends once its messages are answered; it may still replay them from within `fail`.
   virtual void emitEnd() = 0;
 
+  /// For an input whose `EventTime` names no field: no more tuples before this time are to come from the present split.
+  virtual void emitWatermark(Timestamp watermark) = 0;
+
   /// For an output: says that it is done with a tuple that this task received, or that the tuple's messages must be
   /// replayed. Each tuple is answered once. To answer after `execute` has returned, keep `tuple.copy()` and override
   /// `acksManually`.

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/event_time.h>
+#include <millrace/fields_declarer.h>
 #include <millrace/grouping.h>
 #include <millrace/metrics.h>
 #include <millrace/value.h>
@@ -7,22 +9,13 @@
 #include <chrono>
 #include <cstdint>
 #include <iosfwd>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace millrace {
-
-/// One edge of the graph.
-struct EdgeInfo {
-  std::string fromUnit;
-  std::string stream;
-  std::string toUnit;
-  Grouping grouping;
-  std::vector<std::string> fields;
-  std::vector<std::string> keys;
-};
 
 /// What it takes to talk to a cluster's master.
 struct ClusterAccess {
@@ -87,6 +80,14 @@ class TaskContext {
 
   /// The system's time, or the manual clock's in a `TestRun`.
   virtual Timestamp now() const = 0;
+  /// `Timestamp::min()` until there is one.
+  virtual Timestamp watermark() const = 0;
+  /// For an input whose data comes in splits.
+  virtual std::unique_ptr<SplitClock> openSplit() = 0;
+  /// For an output: counts a tuple that came too late for it. Unless something reads its stream `kLateTuples`, keeps
+  /// what `describe` returns, one line, for `millrace late`, and returns false.
+  virtual bool noteLate(const std::function<std::string()>& describe) = 0;
+
   /// Sends what was emitted, then sleeps. Returns false, early, when the task is being stopped or an input paused.
   virtual bool sleepFor(std::chrono::nanoseconds duration) = 0;
   /// For an input: puts off the next `nextTuple` by `duration`, and returns at once. Acks, ticks and checkpoints go on

@@ -27,10 +27,14 @@ class TestRun {
   TestRun& operator=(const TestRun&) = delete;
   ~TestRun();
 
-  /// Emits a tuple from the first task of an input.
+  /// Emits a tuple from the first task of an input, or from that with `index`.
   void feed(std::string_view input, const List& values, std::string_view stream = kDefaultStream);
+  void feedTask(std::string_view input, int index, const List& values, std::string_view stream = kDefaultStream);
   void feedWithId(std::string_view input, const MessageId& id, const List& values,
                   std::string_view stream = kDefaultStream);
+
+  /// For an input that was given `eventTime`.
+  void feedWatermark(std::string_view input, Timestamp watermark);
 
   /// Calls `nextTuple` of each input task that is ready for it, so many times.
   void step(int calls = 1);
@@ -51,6 +55,8 @@ class TestRun {
 
   /// What all tasks of a unit have emitted to a stream, in order.
   TupleRows emitted(std::string_view unit, std::string_view stream = kDefaultStream) const;
+  /// What `millrace late` would print, as of the last checkpoint.
+  std::string keptLate() const;
   /// What all tasks have printed to `std::cout`.
   const std::string& printed() const;
   /// The ids for which a replaced input got `ack` or `fail`. Where an output has declared state, `ack` waits for a
@@ -58,7 +64,7 @@ class TestRun {
   const List& acked(std::string_view input) const;
   const List& failed(std::string_view input) const;
   /// A counter's value, a gauge's, or the number of a histogram's values, added up over the unit's tasks. Unless the
-  /// unit has its own of that name, `emitted`, `executed`, `acked`, `failed` and `timed_out` are the engine's.
+  /// unit has its own of that name, `emitted`, `executed`, `acked`, `failed`, `timed_out` and `late` are the engine's.
   double metric(std::string_view unit, std::string_view name) const;
 
   std::optional<std::string> getPublicCache(std::string_view key);
@@ -98,11 +104,12 @@ class UnitTest : public TestRun {
  public:
   template <class... Arguments>
   explicit UnitTest(const UnitSetup& setup = {}, Arguments... arguments)
-      : TestRun(define(setup, arguments...), setup.fields, setup.keys) {}
+      : TestRun(define(setup, std::move(arguments)...), setup.fields, setup.keys) {}
 
   /// For an output. With an id, `acked` and `failed` tell what became of the tuple.
   void execute(const List& values) { feed("source", values); }
   void executeWithId(const MessageId& id, const List& values) { feedWithId("source", id, values); }
+  void advanceWatermark(Timestamp watermark) { feedWatermark("source", watermark); }
   const List& acked() const { return TestRun::acked("source"); }
   const List& failed() const { return TestRun::failed("source"); }
 
@@ -117,7 +124,7 @@ class UnitTest : public TestRun {
  private:
   template <class... Arguments>
   static UnitDefinition::Data define(const UnitSetup& setup, Arguments... arguments) {
-    UnitDefinition::Data data = TopologyBuilder::define<Unit>("unit", 1, arguments...);
+    UnitDefinition::Data data = TopologyBuilder::define<Unit>("unit", 1, std::move(arguments)...);
     data.config = setup.config;
     data.tickPeriod = setup.tickPeriod;
     return data;

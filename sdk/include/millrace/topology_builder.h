@@ -4,6 +4,7 @@
 #include <millrace/detail/lambda_unit.h>
 #include <millrace/unit.h>
 #include <millrace/unit_definition.h>
+#include <millrace/window.h>
 
 #include <chrono>
 #include <concepts>
@@ -87,6 +88,35 @@ class TopologyBuilder {
   UnitDefinition& forEach(std::string_view name, int tasks, Function function) {
     return addStep<detail::Step::ForEach>(name, tasks, {}, std::move(function));
   }
+
+  // Windows and joins. Each adds an output that is wired to its sources, keeps its state in checkpoints, and has the
+  // stream `kLateTuples` where it works by event time.
+
+  /// Emits `window_start`, `window_end`, the keys and the aggregates of each window that has tuples, once it is over.
+  /// Where it can, it adds a unit `NAME-combine` that aggregates before the keyed edge.
+  UnitDefinition& window(std::string_view name, int tasks, const Source& source, const Window& window,
+                         const std::vector<Aggregate>& aggregates);
+  /// Calls `function` with the full contents of each window, and that emits tuples with `fields`.
+  UnitDefinition& window(std::string_view name, int tasks, const Source& source, const Window& window,
+                         std::vector<std::string> fields, WindowFunction function);
+
+  // A join emits the left tuple's fields, and then the right one's other than its keys. Where a name is taken, it gets
+  // the right unit's name and `_` in front.
+
+  /// Joins the tuples that are in the same tumbling or sliding window, after `window_start` and `window_end`.
+  UnitDefinition& joinByWindow(std::string_view name, int tasks, const JoinSide& left, const JoinSide& right,
+                               const Window& window);
+  /// Joins each left tuple to the right ones from `earliest` to `latest` after it, both included and either negative
+  /// for before it. It adds `join_time`, the later of the two times.
+  UnitDefinition& joinByInterval(std::string_view name, int tasks, const JoinSide& left, const JoinSide& right,
+                                 std::chrono::microseconds earliest, std::chrono::microseconds latest);
+  /// Joins each tuple of `stream` to the newest row of `table` for its key. Every task has the whole table. One that
+  /// ends by itself is read to its end first.
+  UnitDefinition& joinTable(std::string_view name, int tasks, const JoinSide& stream, const JoinSide& table,
+                            Unmatched unmatched = Unmatched::KeepWithNulls);
+
+  /// Passes on only the first tuple of each key.
+  UnitDefinition& deduplicate(std::string_view name, int tasks, const Source& source, const Deduplication& how);
 
   /// The number of slaves to spread over. By default, as many as the widest unit has tasks.
   void setSlave(int slaves) { slaves_ = slaves; }

@@ -52,6 +52,10 @@ class IUnit {
   /// up.
   virtual void tick() {}
 
+  /// Runs right before a checkpoint takes the declared state. An output may emit what it has held back; an input
+  /// cannot.
+  virtual void beforeCheckpoint(std::uint64_t /*checkpoint*/) {}
+
   /// Runs once, at the end of the stream: for an input after `emitEnd` and its last ack, for an output after every task
   /// upstream has ended and all their tuples were executed. An output may still emit; the end then travels on by
   /// itself.
@@ -110,9 +114,6 @@ class IInput : public IUnit {
   /// emit.
   virtual void ack(const MessageId& /*id*/) {}
   virtual void fail(const MessageId& /*id*/) {}
-
-  /// Runs right before a checkpoint takes the declared state, and cannot emit.
-  virtual void beforeCheckpoint(std::uint64_t /*checkpoint*/) {}
 };
 
 /// An input that tells its source how far the topology has safely got. It is closed only after the last checkpoint.
@@ -130,6 +131,13 @@ class IOutput : public IUnit {
   /// Runs when the task's thread has nothing more to do for now and is about to wait, and before each checkpoint: the
   /// time to send what `execute` has buffered.
   virtual void idle() {}
+
+  /// Runs for each of its `Timers` that fires, with `key` as the current one of all its keyed state.
+  virtual void onTimer(const Tuple& /*key*/, const Timer& /*timer*/) {}
+  /// For a unit in event time: runs when the watermark has risen, after the timers that this has fired.
+  virtual void onWatermark(Timestamp /*watermark*/) {}
+  /// Runs once every task of that unit has ended, and all their tuples were executed. After a restart it runs again.
+  virtual void onSourceEnded(const std::string& /*unit*/) {}
 
   /// By default what `execute` emits is anchored to its tuple, which is acked when `execute` returns unless it was
   /// failed. Return true to do both by hand, with `anchoredTo`, `ack` and `fail` of the channel.

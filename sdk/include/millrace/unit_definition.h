@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/config.h>
+#include <millrace/event_time.h>
 #include <millrace/fields_declarer.h>
 #include <millrace/grouping.h>
 #include <millrace/unit.h>
@@ -40,6 +41,12 @@ class UnitDefinition {
     bool chained = true;
     bool crashTestAllowed = false;
     std::string slaveLabel;
+    std::optional<EventTime> eventTime;
+    bool isWithoutEventTime = false;
+    /// It has as many tasks as the unit that it reads, whatever `tasks` says.
+    bool followsSource = false;
+    /// See `TopologyBuilder::joinTable`.
+    bool readsTable = false;
   };
 
   explicit UnitDefinition(Data data) : data_(std::move(data)) {}
@@ -109,6 +116,18 @@ class UnitDefinition {
   /// Lets `--crash-test` run this unit, and so repeat its side effects many times.
   UnitDefinition& allowCrashTest() {
     data_.crashTestAllowed = true;
+    return *this;
+  }
+
+  /// For an input: gives it a watermark. One that ends by itself needs none: its windows then close at its end, and
+  /// are exact whatever the order of its tuples.
+  UnitDefinition& eventTime(EventTime time) {
+    data_.eventTime = std::move(time);
+    return *this;
+  }
+  /// For an input that never ends, and whose tuples have no event time: it holds no window back.
+  UnitDefinition& withoutEventTime() {
+    data_.isWithoutEventTime = true;
     return *this;
   }
 

@@ -11,9 +11,14 @@ namespace po = boost::program_options;
 std::vector<std::string> parseFlags(const std::vector<std::string>& arguments, const po::options_description& flags,
                                     po::variables_map& given) {
   constexpr int kStyle = po::command_line_style::default_style & ~po::command_line_style::allow_guessing;
-  const po::parsed_options parsed = po::command_line_parser(arguments).options(flags).style(kStyle).run();
-  po::store(parsed, given);
-  return po::collect_unrecognized(parsed.options, po::include_positional);
+  try {
+    const po::parsed_options parsed = po::command_line_parser(arguments).options(flags).style(kStyle).run();
+    po::store(parsed, given);
+    return po::collect_unrecognized(parsed.options, po::include_positional);
+  } catch (const po::unknown_option& error) {
+    // Without its value, which may be a password.
+    throw po::unknown_option(error.get_option_name().substr(0, error.get_option_name().find('=')));
+  }
 }
 
 void addOptionFlags(po::options_description& flags, const OptionDeclarer& options, const std::string& prefix) {
@@ -33,7 +38,7 @@ void addOptionFlags(po::options_description& flags, const OptionDeclarer& option
     if (option.type.empty()) {
       const bool isOn = preset == "true";
       const auto flip = [option, isOn](bool isGiven) { option.set(isOn != isGiven ? "true" : "false"); };
-      flags.add_options()(((isOn ? "no-" : "") + name).c_str(), po::bool_switch()->notifier(flip),
+      flags.add_options()((prefix + (isOn ? "no-" : "") + option.name).c_str(), po::bool_switch()->notifier(flip),
                           ((isOn ? "do not " : "") + help).c_str());
     } else if (option.isList) {
       const auto setAll = [option](const std::vector<std::string>& items) { option.set(join(items, ",")); };

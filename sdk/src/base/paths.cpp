@@ -2,6 +2,8 @@
 
 #include <glob.h>
 
+#include <algorithm>
+#include <iterator>
 #include <set>
 
 #include "base/fail.h"

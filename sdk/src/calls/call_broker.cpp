@@ -95,7 +95,7 @@ void CallBroker::expire(Time now) {
     } else if (isLate) {
       each = finish(each, refusal(fmt::format(
                               "the call to '{}' timed out after {} ms; {}", call.function(), call.timeout_millis(),
-                              isHandedOut ? "the topology took it, but did not reply"
+                              isHandedOut ? "it was sent to the topology, which did not reply"
                                           : "its topology is busy, paused or gone, and never took it")));
     } else {
       ++each;

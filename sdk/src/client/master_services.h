@@ -34,8 +34,8 @@ inline std::string checkpointFolder(const std::string& runId) { return "checkpoi
 
 class MasterPieceStore final : public PieceStore {
  public:
-  MasterPieceStore(Address master, ClusterKey key, const std::string& runId)
-      : client_(std::move(master), std::move(key)), prefix_(checkpointFolder(runId) + "/") {}
+  MasterPieceStore(Address master, ClusterKey key, const std::string& folder)
+      : client_(std::move(master), std::move(key)), prefix_(folder + "/") {}
 
   void put(const std::string& object, std::string_view bytes) override;
   std::string get(const std::string& object) override;

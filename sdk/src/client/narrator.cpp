@@ -14,6 +14,7 @@ std::string describeEnd(const pb::TopologyView& view) {
     if (view.gaps() > 0) text += fmt::format(", with {} in which tuples may be missing", counted(view.gaps(), "gap"));
     if (view.poison_tuples() > 0)
       text += fmt::format(", with {} among the dead letters", counted(view.poison_tuples(), "poison tuple"));
+    if (view.late_tuples() > 0) text += ", with " + counted(view.late_tuples(), "late tuple");
     return text;
   }
   return fmt::format("{} {}: {}", view.name(), view.state() == "killed" ? "was killed" : "failed", view.error());
@@ -55,6 +56,7 @@ void Narrator::noteInterrupt(int count) {
 int Narrator::conclude(const pb::TopologyView& view) {
   update(view);
   if (showsStatus_) console_.printError(statusAsText(view));
+  if (view.late_tuples() > 0) console_.tell(describeLate(view));
   if (view.state() == "finished" && !console_.hasFailed()) {
     console_.tell(fmt::format("{} ({:.2f} s)", describeEnd(view), toSeconds(Clock::now() - began_)));
     return exit_status::kSuccess;

@@ -96,6 +96,23 @@ std::string topologiesAsText(const pb::Reply& reply) {
   return table(std::move(rows));
 }
 
+std::string watermarkOf(const pb::UnitCounters& counters) {
+  if (counters.watermark() == INT64_MIN || counters.watermark() == INT64_MAX)
+    return counters.watermark() < 0 ? "none" : "end";
+  std::string text;
+  appendTime(text, counters.watermark());
+  return text;
+}
+
+std::string describeLate(const pb::TopologyView& view) {
+  const std::string text = counted(view.late_tuples(), "tuple") + " came too late";
+  if (view.kept_late_tuples() == 0) return text + ", and went to a 'late' stream";
+  const bool isLocal = view.late_folder().starts_with('/');
+  return fmt::format(
+      "{}; the {} that nothing read are kept: see {}", text, view.kept_late_tuples(),
+      isLocal ? fmt::format("the files in '{}'", view.late_folder()) : fmt::format("'millrace late {}'", view.name()));
+}
+
 std::string statusAsText(const pb::TopologyView& view) {
   std::string text;
   const auto addFact = [&](std::string_view label, const std::string& value) {
@@ -110,6 +127,11 @@ std::string statusAsText(const pb::TopologyView& view) {
   addFact("restarts", to_string(view.restarts()));
   if (view.gaps() > 0) addFact("gaps", to_string(view.gaps()));
   if (view.poison_tuples() > 0) addFact("poison", counted(view.poison_tuples(), "tuple") + " among the dead letters");
+  if (view.late_tuples() > 0) addFact("late", describeLate(view));
+  for (const pb::UnitView& unit : view.units()) {
+    if (unit.counters().has_watermark() && !view.is_over())
+      addFact("watermark", unit.name() + ": " + watermarkOf(unit.counters()));
+  }
   if (const pb::CheckpointView& checkpoint = view.checkpoint(); checkpoint.id() > 0) {
     addFact("checkpoint", fmt::format("{}: {} bytes in {} ms, pausing a task for at most {:.1f} ms", checkpoint.id(),
                                       checkpoint.bytes(), checkpoint.millis(),

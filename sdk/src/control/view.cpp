@@ -1,5 +1,6 @@
 #include "control/view.h"
 
+#include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
@@ -12,6 +13,15 @@ const char* stateOf(const pb::RunRecord& record) {
   }
   if (record.outcome() == pb::RunRecord::FINISHED) return "finished";
   return record.outcome() == pb::RunRecord::KILLED ? "killed" : "failed";
+}
+
+std::vector<std::string> lateObjectsOf(const pb::TopologyView& view) {
+  std::vector<std::string> names;
+  for (const pb::LateObjects& objects : view.late_objects()) {
+    for (std::uint64_t number = 0; number < objects.count(); ++number)
+      names.push_back(pieceObject(number, objects.attempt(), objects.task(), 0));
+  }
+  return names;
 }
 
 pb::TopologyView describeRun(const Lifecycle& run) {
@@ -39,7 +49,11 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     unit.set_tasks(run.layout().unit(counters.unit()).tasks());
     *unit.mutable_counters() = counters;
     view.set_poison_tuples(view.poison_tuples() + counters.diverted());
+    view.set_late_tuples(view.late_tuples() + counters.late());
+    view.set_kept_late_tuples(view.kept_late_tuples() + counters.late_kept());
   }
+  view.set_late_folder(lateFolder(record.lineage()));
+  for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) view.mutable_late_objects()->MergeFrom(task.late());
   if (run.isOver()) return view;
   for (const pb::WorkerReport& report : run.reports()) view.mutable_stalled_tasks()->MergeFrom(report.stalled_tasks());
   return view;

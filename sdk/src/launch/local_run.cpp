@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "client/cluster_location.h"
 #include "client/package.h"
 #include "control/failure.h"
 #include "control/view.h"
@@ -40,6 +41,7 @@ LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console
       rigging_(std::move(rigging)),
       lifecycle_(layout_, openState()),
       store_(directory_ ? StateDirectory::piecesIn(directory_->path()) : "", !scratch_),
+      lateStore_(lateDirectory(), true, true),
       crashReporter_(std::bind_front(&LocalRun::onCrash, this)) {
   allowManyDescriptors();
   setup_.builder = &builder;
@@ -47,6 +49,7 @@ LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console
   setup_.workerOfTask.assign(layout_->taskCount(), 0);
   setup_.id.set_run_id(runId_);
   setup_.store = &store_;
+  setup_.lateStore = &lateStore_;
   setup_.cache = &cache_;
   setup_.resources = findResources(builder);
   if (rigging_) setup_.crashTestQuotas = rigging_->quotas;
@@ -69,6 +72,24 @@ RunStart LocalRun::openState() {
   if (!saved || !crash_) fail("the process crashed, and left no record of it in '{}'", directory_->path().string());
   narrator_.skipNotices(saved->record().notices());
   return {saved->record(), saved->has_discoveries() ? std::optional(saved->discoveries()) : std::nullopt};
+}
+
+fs::path LocalRun::lateDirectory() const {
+  if (rigging_) return directory_->path() / lateFolder({});
+  const bool hasHome = !environmentValue("MILLRACE_HOME").empty() || !environmentValue("HOME").empty();
+  return (hasHome ? millraceHome() : fs::temp_directory_path() / "millrace") /
+         lateFolder(lifecycle_.record().lineage());
+}
+
+pb::TopologyView LocalRun::conclude() {
+  pb::TopologyView view = describeRun(lifecycle_);
+  view.set_late_folder(lateStore_.directory());
+  std::vector<std::string> kept = lateObjectsOf(view);
+  std::ranges::sort(kept);
+  for (const fs::path& file : listDirectory(lateStore_.directory())) {
+    if (!std::ranges::binary_search(kept, file.filename().string())) discard(file);
+  }
+  return view;
 }
 
 void LocalRun::onCrash(const pb::Failure& failure) {
@@ -160,7 +181,8 @@ int runLocally(const TopologyBuilder& builder, const pb::Plan& plan, const RunOp
   const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
   LocalRun local(builder, plan, console);
   local.narrator().showStatusAtEnd(options.showStatus);
-  return local.narrator().conclude(describeRun(local.run()));
+  local.run();
+  return local.narrator().conclude(local.conclude());
 }
 
 }  // namespace millrace

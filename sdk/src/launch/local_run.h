@@ -29,9 +29,12 @@ class LocalRun {
   /// Returns when the run is over.
   const Lifecycle& run();
   Narrator& narrator() { return narrator_; }
+  /// For a run that is over: also removes the late tuples of attempts that were undone.
+  pb::TopologyView conclude();
 
  private:
   RunStart openState();
+  fs::path lateDirectory() const;
   void startAttempt();
   void awaitEvent();
   void step();
@@ -53,6 +56,7 @@ class LocalRun {
   std::optional<pb::Failure> crash_;
   Lifecycle lifecycle_;
   DirectoryPieceStore store_;
+  DirectoryPieceStore lateStore_;
   MemoryCache cache_;
   bool directoryWorks_ = true;
   EngineSetup setup_;

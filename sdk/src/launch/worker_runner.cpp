@@ -45,7 +45,7 @@ std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
   const std::string& directory = setup.launch().submission().plan().state_dir();
   if (directory.empty()) {
     return std::make_unique<MasterPieceStore>(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()),
-                                              setup.id().run_id());
+                                              checkpointFolder(setup.id().run_id()));
   }
   if (!fs::exists(StateDirectory::piecesIn(directory))) {
     fail("the state directory '{}' must be one that the master and all slaves share, and a slave cannot see it",
@@ -55,7 +55,7 @@ std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
 }
 
 EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& setup, PieceStore& store,
-                        PublicCache& cache) {
+                        PieceStore& lateStore, PublicCache& cache) {
   const pb::Launch& launch = setup.launch();
   EngineSetup engine;
   engine.builder = &builder;
@@ -64,6 +64,7 @@ EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& s
   engine.id = setup.id();
   engine.briefing = launch.briefing();
   engine.store = &store;
+  engine.lateStore = &lateStore;
   engine.cache = &cache;
   engine.cluster = {setup.master_address(), setup.cluster_key()};
   engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
@@ -82,8 +83,10 @@ class Worker {
         network_(ClusterKey(setup.cluster_key())),
         transport_(network_, setup),
         store_(openStore(setup)),
+        lateStore_(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()),
+                   lateFolder(setup.launch().briefing().lineage())),
         cache_(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key())),
-        engine_(engineSetup(builder, setup, *store_, cache_), &transport_, wakeup_) {}
+        engine_(engineSetup(builder, setup, *store_, lateStore_, cache_), &transport_, wakeup_) {}
   ~Worker() { transport_.stop(); }
 
   /// Returns when the slave says to stop, and the tasks have.
@@ -126,6 +129,7 @@ class Worker {
   Network network_;
   TupleTransport transport_;
   std::unique_ptr<PieceStore> store_;
+  MasterPieceStore lateStore_;
   MasterCache cache_;
   Engine engine_;
   Time startedAt_;

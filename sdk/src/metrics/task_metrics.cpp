@@ -42,6 +42,8 @@ TaskMetrics::TaskMetrics(pb::UnitCounters restored) : restored_(std::move(restor
   failed.add(restored_.failed());
   diverted.add(restored_.diverted());
   timedOut.add(restored_.timed_out());
+  late.add(restored_.late());
+  lateKept.add(restored_.late_kept());
   for (const pb::Metric& metric : restored_.own()) own<Counter>(metric.name()).add(metric.count());
 }
 
@@ -81,6 +83,8 @@ pb::UnitCounters TaskMetrics::collect(std::uint64_t emitted, bool countsOnly) co
   counters.set_failed(failed.get());
   counters.set_diverted(diverted.get());
   counters.set_timed_out(timedOut.get());
+  counters.set_late(late.get());
+  counters.set_late_kept(lateKept.get());
   if (!countsOnly) {
     counters.set_pending(static_cast<std::uint64_t>(pending.get()));
     describe(latency, *counters.mutable_latency());

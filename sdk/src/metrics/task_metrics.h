@@ -34,6 +34,9 @@ class TaskMetrics {
   Counter failed;
   Counter timedOut;
   Counter diverted;
+  Counter late;
+  Counter lateKept;
+  std::atomic<std::int64_t> watermark{INT64_MIN};
   Gauge pending;
   Histogram latency;
 

@@ -43,6 +43,10 @@ void addCounters(pb::UnitCounters& total, const pb::UnitCounters& part) {
   total.set_failed(total.failed() + part.failed());
   total.set_timed_out(total.timed_out() + part.timed_out());
   total.set_diverted(total.diverted() + part.diverted());
+  total.set_late(total.late() + part.late());
+  total.set_late_kept(total.late_kept() + part.late_kept());
+  if (part.has_watermark())
+    total.set_watermark(std::min(total.has_watermark() ? total.watermark() : INT64_MAX, part.watermark()));
   total.set_pending(total.pending() + part.pending());
   total.set_busy_micros(total.busy_micros() + part.busy_micros());
   total.set_blocked_micros(total.blocked_micros() + part.blocked_micros());

@@ -32,14 +32,17 @@ Chain::Chain(Environment& environment, const std::vector<TaskId>& tasks, std::ve
     if (layout.unit(layout.unitOf(id)).is_input()) {
       tasks_.emplace_back(input_ = new InputTask(commons_, id));
     } else {
-      tasks_.emplace_back(
-          outputs_.emplace_back(new OutputTask(commons_, id, tasks_.empty() ? aligner_.senders().size() : 1)));
+      const UnitId source = layout.edge(layout.edgesInto(layout.unitOf(id)).front()).from_unit();
+      const std::vector<TaskId> feeding =
+          tasks_.empty() ? aligner_.senders() : std::vector{layout.taskId(source, layout.indexOf(id))};
+      tasks_.emplace_back(outputs_.emplace_back(new OutputTask(commons_, id, feeding)));
     }
   }
   for (const auto& task : tasks_) task->wire(tasks_);
   // A task with ticks waits for credit between its callbacks, where a tick can reach it.
   const auto credit = tasks_.front()->tickPeriod() > 0s ? Outbox::Credit::Overdrawable : Outbox::Credit::Strict;
   commons_.outbox.open(environment.setup.manual != nullptr ? Outbox::Credit::Unlimited : credit);
+  clock_.emplace(commons_, *tasks_.front(), outputs_, aligner_.senders().size());
 }
 
 void Chain::launch() {
@@ -119,11 +122,12 @@ bool Chain::work() {
     settle();
     return true;
   }
-  bool worked = commons_.inbox.takeNews(acks_);
+  bool worked = commons_.inbox.takeNews(acks_, times_);
   if (worked) obeyOrders();
   if (input_ != nullptr) worked |= serveInput();
   // Tuples get their turn after each tick, however long that took.
   worked |= tickIfDue();
+  worked |= serveClocks();
   if (!commons_.unsettled && !orders_.conclude && !commons_.outbox.isOverdrawn()) {
     commons_.yieldAt = earlier(nextTick_, input_ != nullptr ? input_->nextDeadline() : std::nullopt);
     worked |= input_ != nullptr ? produce() : consume();
@@ -134,8 +138,20 @@ bool Chain::work() {
 
 std::optional<Time> Chain::nextDeadline() const {
   if (phase_ != Phase::Running) return std::nullopt;
-  if (input_ == nullptr) return nextTick_;
-  return earlier(earlier(nextTick_, input_->nextDeadline()), mayProduce() ? commons_.idleUntil : std::nullopt);
+  std::optional<Time> next = earlier(nextTick_, clock_->nextDeadline());
+  for (const OutputTask* output : outputs_) next = earlier(next, output->nextProcessingTimer());
+  if (input_ == nullptr) return next;
+  return earlier(earlier(next, input_->nextDeadline()), mayProduce() ? commons_.idleUntil : std::nullopt);
+}
+
+bool Chain::serveClocks() {
+  for (const TimeNews& news : times_) clock_->onNews(news);
+  times_.clear();
+
+  if (commons_.unsettled) return false;
+  bool worked = clock_->serve(input_ != nullptr && mayProduce());
+  for (OutputTask* output : outputs_) worked |= output->runProcessingTimers();
+  return worked;
 }
 
 void Chain::wait() {
@@ -143,7 +159,7 @@ void Chain::wait() {
   // Orders do not end this wait, so it is short.
   if (commons_.outbox.isOverdrawn())
     return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
-  const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && !input_->isReady();
+  const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && (!input_->isReady() || clock_->holdsInput());
   commons_.time.enter(isHeldBack ? TimeSplit::kBlocked : TimeSplit::kIdle);
   const bool watches = input_ != nullptr && mayProduce() && commons_.idleUntil;
   if (commons_.inbox.wait(nextDeadline(), watches ? commons_.idleDescriptor : -1)) commons_.idleUntil.reset();
@@ -165,6 +181,7 @@ void Chain::start() {
   // Consumers first, since `start` may emit.
   for (const auto& task : std::views::reverse(tasks_)) task->start();
   if (const Duration period = tasks_.front()->tickPeriod(); period > 0s) nextTick_ = now() + period;
+  clock_->start();
   renewQuota();
   phase_ = Phase::Running;
   obeyOrders();
@@ -231,7 +248,7 @@ bool Chain::serveInput() {
 
 bool Chain::mayProduce() const {
   const bool hasQuota = quotaEnd_ ? input_->emitted() < *quotaEnd_ : !isCheckpointPending();
-  return input_->isReady() && !orders_.hold && !orders_.pause && hasQuota;
+  return input_->isReady() && !orders_.hold && !orders_.pause && hasQuota && !clock_->holdsInput();
 }
 
 bool Chain::produce() {
@@ -251,7 +268,7 @@ bool Chain::produce() {
   // An input that skips records is not idle, so it is asked a few times before it is left alone.
   constexpr int kTries = 16;
   for (int tries = 0; tries < kTries; ++tries) {
-    if (input_->produce(quotaEnd_.value_or(UINT64_MAX))) {
+    if (input_->produce(std::min(quotaEnd_.value_or(UINT64_MAX), input_->emitted() + clock_->stride()))) {
       idleSince_.reset();
       return true;
     }
@@ -269,7 +286,11 @@ bool Chain::consume() {
     if (!batch) batch = commons_.inbox.tryPop();
     if (!batch) return false;
     batch = aligner_.admit(std::move(*batch));
-    if (batch && batch->kind == Batch::Kind::End) head.onSenderEnded();
+    if (batch && batch->kind == Batch::Kind::End) {
+      head.onSenderEnded(batch->sender);
+      clock_->onEnd(aligner_.channelOf(batch->sender));
+    }
+    if (batch && batch->kind == Batch::Kind::Watermark) clock_->onMark(aligner_.channelOf(batch->sender), *batch);
     if (batch && batch->kind == Batch::Kind::Barrier) checkpoint(batch->checkpoint);
     if (!batch || batch->kind != Batch::Kind::Tuples) return true;
     const std::string_view records = batch->records;
@@ -299,6 +320,7 @@ void Chain::settle() {
 void Chain::checkpoint(std::uint64_t id) {
   const Time began = Clock::now();
   lastCheckpoint_ = id;
+  clock_->serve(false, true);
   for (const auto& task : tasks_) task->prepare(id);
   // The barrier leaves first, so that the tasks downstream need not wait for this one's copying.
   commons_.outbox.sendBarrier(id);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "runtime/aligner.h"
+#include "runtime/chain_clock.h"
 #include "runtime/credit_ledger.h"
 #include "runtime/input_task.h"
 #include "runtime/output_task.h"
@@ -88,6 +89,7 @@ class Chain {
   bool serveInput();
   bool isCheckpointPending() const { return orders_.trigger > lastCheckpoint_; }
   bool mayProduce() const;
+  bool serveClocks();
   bool produce();
   bool consume();
   void settle();
@@ -102,12 +104,14 @@ class Chain {
   std::vector<OutputTask*> outputs_;
   Aligner aligner_;
   CreditLedger ledger_;
+  std::optional<ChainClock> clock_;
 
   Phase phase_ = Phase::New;
   Orders orders_;
   std::optional<BatchInHand> inHand_;
   std::optional<Captured> captured_;
   std::string acks_;
+  std::vector<TimeNews> times_;
   std::optional<Time> nextTick_;
   std::optional<Time> idleSince_;
   std::uint64_t lastCheckpoint_;

@@ -8,6 +8,7 @@
 #include "runtime/environment.h"
 #include "runtime/inbox.h"
 #include "runtime/outbox.h"
+#include "time/input_clock.h"
 
 namespace millrace {
 
@@ -43,6 +44,11 @@ struct ChainCommons final : Outbox::Listener {
   CurrentActivity current{nullptr};
   Trail::Walker trail;
   TimeSplit time;
+
+  /// For an input at the head.
+  std::optional<InputClock> inputClock;
+  /// No receiver's watermark is past both this and the chain's own.
+  std::int64_t safeFrom = detail::kNoTime;
 
   bool mustYield = false;
   std::optional<Time> yieldAt;

@@ -18,12 +18,13 @@ void Logger::info(std::string_view message) const { logging::writeForTask(loggin
 void Logger::warn(std::string_view message) const { logging::writeForTask(logging::Level::Warning, task_, message); }
 void Logger::error(std::string_view message) const { logging::writeForTask(logging::Level::Error, task_, message); }
 
-Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, bool isDebug)
+Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug)
     : chain_(chain),
       layout_(chain.environment.layout()),
       id_(id),
       name_(layout_.taskName(id)),
       metrics_(metrics),
+      late_(late),
       logger_(name_, isDebug),
       output_(std::cout.rdbuf()) {}
 
@@ -58,6 +59,7 @@ std::vector<EdgeInfo> Context::describe(const std::vector<EdgeId>& edges) const 
                      static_cast<Grouping>(edge.grouping()),
                      {stream.fields().begin(), stream.fields().end()},
                      {}});
+    infos.back().isBounded = chain_.environment.timeGraph.isBounded(edge.from_unit());
     for (const std::uint32_t key : edge.keys()) infos.back().keys.push_back(infos.back().fields[key]);
   }
   return infos;
@@ -75,6 +77,20 @@ Timestamp Context::now() const {
   return Timestamp(std::chrono::floor<Timestamp::duration>(sinceEpoch));
 }
 
+std::unique_ptr<SplitClock> Context::openSplit() {
+  if (!plan().is_input()) fail("openSplit is for inputs");
+  return chain_.inputClock->openSplit();
+}
+
+bool Context::noteLate(const std::function<std::string()>& describe) {
+  metrics_.late.add();
+  const auto isLate = [&](EdgeId edge) { return layout_.streamOf(layout_.edge(edge)).name() == kLateTuples; };
+  if (std::ranges::any_of(layout_.edgesFrom(layout_.unitOf(id_)), isLate)) return true;
+  late_.keep(describe());
+  metrics_.lateKept.add();
+  return false;
+}
+
 Time Context::after(Duration duration) const {
   return chain_.environment.now() + std::clamp<Duration>(duration, 0s, kLongestWait);
 }
@@ -87,6 +103,7 @@ bool Context::sleepFor(std::chrono::nanoseconds duration) {
   }
   // For an input, to sleep is to wait for data. For an output it is part of the work.
   if (plan().is_input()) chain_.time.enter(TimeSplit::kIdle);
+  chain_.mustYield |= plan().has_event_time();
   const bool sleptOut = chain_.inbox.sleepUntil(after(duration), plan().is_input());
   chain_.time.enter(TimeSplit::kBusy);
   return sleptOut;

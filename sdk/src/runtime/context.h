@@ -6,12 +6,13 @@
 
 #include "metrics/task_metrics.h"
 #include "runtime/chain_commons.h"
+#include "state/late_keeper.h"
 
 namespace millrace {
 
 class Context final : public TaskContext {
  public:
-  Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, bool isDebug);
+  Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug);
 
   const std::string& topologyName() const override { return layout_.plan().name(); }
   const std::string& unitName() const override { return plan().name(); }
@@ -33,6 +34,9 @@ class Context final : public TaskContext {
   std::string resourcePath(std::string_view name) const override;
 
   Timestamp now() const override;
+  Timestamp watermark() const override { return detail::timeAt(metrics_.watermark.load(std::memory_order_relaxed)); }
+  std::unique_ptr<SplitClock> openSplit() override;
+  bool noteLate(const std::function<std::string()>& describe) override;
   bool sleepFor(std::chrono::nanoseconds duration) override;
   void idleFor(std::chrono::nanoseconds duration) override { idleFor(duration, -1); }
   void idleFor(std::chrono::nanoseconds duration, int descriptor) override;
@@ -63,6 +67,7 @@ class Context final : public TaskContext {
   const TaskId id_;
   const std::string name_;
   TaskMetrics& metrics_;
+  LateKeeper& late_;
   Logger logger_;
   std::ostream output_;
 };

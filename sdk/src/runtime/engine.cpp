@@ -123,6 +123,8 @@ pb::WorkerReport Engine::report() {
   std::map<UnitId, pb::UnitCounters> counters;
   for (const auto& chain : chains_) {
     Chain::Progress progress = chain->progress();
+    // An input that was fast, and has turned slow, would not look at its watermark for long.
+    if (environment_.setup.manual == nullptr) chain->inbox().nudge();
     report.set_stage(std::min(report.stage(), progress.stage));
     report.set_committed(std::min(report.committed(), progress.committed));
     report.set_cut_short(report.cut_short() || progress.cutShort);
@@ -157,6 +159,7 @@ void Engine::cancel() {
   mute();
   environment_.cancelled = true;
   environment_.setup.store->cancel();
+  environment_.setup.lateStore->cancel();
   environment_.setup.cache->cancel();
   changeOrders([](Orders& orders) { orders.cancel = true; });
 }
@@ -193,6 +196,12 @@ void Engine::acknowledge(TaskId input, std::string_view acks) {
   if (environment_.muted) return;
   Chain* chain = chainOfTask_.at(input);
   chain != nullptr ? chain->inbox().postAcks(acks) : remote_->acknowledge(input, acks);
+}
+
+void Engine::tellTime(TaskId task, TimeNews news) {
+  if (environment_.muted) return;
+  Chain* chain = chainOfTask_.at(task);
+  chain != nullptr ? chain->inbox().postTime(news) : remote_->tellTime(task, news);
 }
 
 void Engine::grant(TaskId sender, TaskId receiver, std::uint64_t limit) {

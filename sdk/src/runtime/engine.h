@@ -38,6 +38,7 @@ class Engine final : public Exchange {
   void send(TaskId receiver, Batch batch) override;
   void grant(TaskId sender, TaskId receiver, std::uint64_t limit) override;
   void acknowledge(TaskId input, std::string_view acks) override;
+  void tellTime(TaskId task, TimeNews news) override;
 
  private:
   void createChains();

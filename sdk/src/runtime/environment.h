@@ -14,7 +14,7 @@
 #include "proto/worker.pb.h"
 #include "runtime/exchange.h"
 #include "runtime/trail.h"
-#include "topology/layout.h"
+#include "topology/time_graph.h"
 
 namespace millrace {
 
@@ -37,6 +37,7 @@ struct EngineSetup {
   pb::WorkerId id;
   pb::Briefing briefing;
   PieceStore* store = nullptr;
+  PieceStore* lateStore = nullptr;
   PublicCache* cache = nullptr;
   ManualDrive* manual = nullptr;
   std::optional<ClusterAccess> cluster;
@@ -62,6 +63,7 @@ struct Environment {
   std::function<void()> notify;
   /// By unit. Filled before the order to start.
   std::vector<std::string> discoveries{};
+  const TimeGraph timeGraph{*setup.layout};
   /// Nothing more is sent: the run has its last checkpoint, or is about to be cancelled.
   std::atomic<bool> muted{false};
   std::atomic<bool> cancelled{false};

@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "time/watermark_merger.h"
 #include "topology/layout.h"
 
 namespace millrace {
@@ -14,7 +15,7 @@ inline constexpr std::size_t kBatchHeadroom = 16;
 
 /// What one task sends another: tuples, or a marker that keeps its place among them.
 struct Batch {
-  enum class Kind : std::uint8_t { Tuples, End, Barrier };
+  enum class Kind : std::uint8_t { Tuples, End, Barrier, Watermark };
 
   Kind kind = Kind::Tuples;
   TaskId sender = 0;
@@ -24,6 +25,15 @@ struct Batch {
   std::string_view records;
   /// Keeps `records` alive.
   std::shared_ptr<const void> memory;
+  Mark mark{};
+  /// The sender wants the receiver's own, once that has taken in this one.
+  bool asksForWatermark = false;
+};
+
+/// From an input task, how far it has got. From an output task, its watermark.
+struct TimeNews {
+  TaskId from;
+  std::int64_t time;
 };
 
 /// Carries batches and credit between tasks. Any thread may call it, and no call blocks.
@@ -34,6 +44,7 @@ class Exchange {
   virtual void grant(TaskId sender, TaskId receiver, std::uint64_t limit) = 0;
   /// Takes packed `Anchor`s to an input task.
   virtual void acknowledge(TaskId input, std::string_view acks) = 0;
+  virtual void tellTime(TaskId task, TimeNews news) = 0;
 
  protected:
   ~Exchange() = default;

@@ -32,11 +32,19 @@ void Inbox::postAcks(std::string_view acks) {
   });
 }
 
-bool Inbox::takeNews(std::string& acks) {
+void Inbox::postTime(TimeNews news) {
+  change([&] {
+    times_.push_back(news);
+    needsAttention_ = true;
+  });
+}
+
+bool Inbox::takeNews(std::string& acks, std::vector<TimeNews>& times) {
   if (!needsAttention()) return false;
   const std::lock_guard lock(mutex_);
   needsAttention_ = false;
   acks.swap(acks_);
+  times.swap(times_);
   return true;
 }
 

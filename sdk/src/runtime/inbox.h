@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/descriptor.h"
@@ -36,12 +37,15 @@ class Inbox {
   void push(Batch batch);
   void post(const Orders& orders);
   void postAcks(std::string_view acks);
+  void postTime(TimeNews news);
+  /// Makes a loop over callbacks return to the chain, without waking one that waits.
+  void nudge() { needsAttention_ = true; }
 
   // The rest is for the chain's own thread.
   /// Whether orders or acks have come since `takeNews`.
   bool needsAttention() const { return needsAttention_.load(std::memory_order_relaxed); }
-  /// Returns whether there was any. `acks`, which is empty, takes those that have come.
-  bool takeNews(std::string& acks);
+  /// Returns whether there was any. `acks` and `times`, which are empty, take those that have come.
+  bool takeNews(std::string& acks, std::vector<TimeNews>& times);
   Orders orders() const;
   std::optional<Batch> tryPop();
 
@@ -62,6 +66,7 @@ class Inbox {
   std::deque<Batch> batches_;
   Orders orders_;
   std::string acks_;
+  std::vector<TimeNews> times_;
   /// Takes the place of `changed_` while a descriptor is awaited too.
   std::optional<Wakeup> wakeup_;
   bool isPolling_ = false;

@@ -24,6 +24,11 @@ InputTask::InputTask(ChainCommons& chain, TaskId id)
       defersAcks_(defersAcks(layout_.plan()) && settings::kAckers.in(config_) > 0),
       pending_(id, timeout_, metrics_.latency, [this] { return environment_.now(); }) {
   tracker_.sendMessagesTo(pending_, settings::kAckers.in(config_) > 0);
+  chain.inputClock.emplace(plan_.event_time(), [this] {
+    std::int64_t latest = detail::kNoTime;
+    for (OutStream& stream : channel_.streams()) latest = std::max(latest, stream.takeLatestTime());
+    return InputClock::Emitted{latest, emitted()};
+  });
 }
 
 void InputTask::bind(IUnit& unit, StateDeclarer& state) {

@@ -2,6 +2,8 @@
 
 #include <millrace/limits.h>
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "base/text.h"
 #include "runtime/output_task.h"
@@ -34,7 +36,24 @@ OutStream::OutStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream, Tas
     : info_(describeStream(unit, stream)),
       isDirect_(stream.is_direct()),
       origin_{publicId(task), 0, nullptr},
-      tracker_(tracker) {}
+      tracker_(tracker) {
+  const auto time = std::ranges::find(stream.fields(), unit.event_time().field());
+  awaitsFirstTime_ = !unit.event_time().field().empty() && time != stream.fields().end();
+  if (awaitsFirstTime_) timeField_ = static_cast<std::size_t>(time - stream.fields().begin());
+}
+
+void OutStream::findShortcut() {
+  if (fused_.size() == 1 && edges_.empty() && observers_.empty()) shortcut_ = fused_.front()->shortcut();
+}
+
+void OutStream::noteTime(const detail::ValueView& time) {
+  if (time.type != ValueType::Timestamp) {
+    refuse(fmt::format("a tuple whose event time, the field '{}', is {} {}: it must be a timestamp",
+                       info_->fields[timeField_], toString(time.type), detail::toValue(time).toString().substr(0, 60)));
+  }
+  latestTime_ = std::max(latestTime_, static_cast<std::int64_t>(time.word));
+  if (std::exchange(awaitsFirstTime_, false)) update(closedWhen_);
+}
 
 void OutStream::makeRepeatable() {
   observe([this](const Tuple& tuple) {
@@ -84,6 +103,8 @@ void OutStream::chooseTask(const detail::Envelope* envelope) {
 
 void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) {
   const std::size_t size = check(values);
+  if (timeField_ < values.size()) noteTime(values[timeField_]);
+  if (shortcutFields_ > 0 && envelope == nullptr && shortcut_->take(values.data())) return emitted_.add();
   // Whatever can throw comes before the tuple is in any tree or batch.
   if (isDirect_ || (envelope != nullptr && envelope->task)) chooseTask(envelope);
   for (OutEdge& edge : edges_) {

@@ -30,12 +30,19 @@ class OutStream final : public Stream {
   void makeRepeatable();
   /// After all of the above, on the task's thread.
   void prepare();
+  /// Once the fused consumers have started.
+  void findShortcut();
+
+  /// The latest event time since the last call.
+  std::int64_t takeLatestTime() { return std::exchange(latestTime_, INT64_MIN); }
 
   /// `closedWhen` completes "cannot emit ...", and is null while the stream is open.
   void update(const char* closedWhen) {
     closedWhen_ = closedWhen;
-    (isDirect_ ? inlineDirectFields_ : inlineFields_) =
-        closedWhen == nullptr && !tracker_.isAnchoring() ? fieldsIfInline_ : 0;
+    // The first tuple of an input takes the long way, which checks its time.
+    const bool isPlain = closedWhen == nullptr && !tracker_.isAnchoring() && !awaitsFirstTime_;
+    (isDirect_ ? inlineDirectFields_ : inlineFields_) = isPlain ? fieldsIfInline_ : 0;
+    shortcutFields_ = isPlain && shortcut_ != nullptr ? info_->fields.size() : 0;
   }
 
   const std::string& name() const { return info_->stream; }
@@ -45,6 +52,7 @@ class OutStream final : public Stream {
   void sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) override;
   /// Returns the packed size.
   std::size_t check(std::span<const detail::ValueView> values) const;
+  void noteTime(const detail::ValueView& time);
   void chooseTask(const detail::Envelope* envelope);
   [[noreturn]] void refuse(const std::string& problem) const;
 
@@ -57,6 +65,7 @@ class OutStream final : public Stream {
   std::vector<OutputTask*> fused_;
   std::vector<Observer> observers_;
   std::size_t fieldsIfInline_ = 0;
+  bool awaitsFirstTime_ = false;
   const char* closedWhen_ = "before start";
 };
 

@@ -103,24 +103,26 @@ void Outbox::flush() {
   for (auto& [channel, writer] : writers_) writer.sendPublished();
 }
 
-void Outbox::sendMarker(BatchWriter& writer, Batch::Kind kind, std::uint64_t checkpoint) {
-  const std::lock_guard lock(sendMutex_);
-  writer.sendPublished();
-  Batch marker;
-  marker.kind = kind;
-  marker.sender = writer.sender_;
-  marker.checkpoint = checkpoint;
-  if (!muted_) exchange_.send(writer.receiver_, std::move(marker));
+std::size_t Outbox::sendMarker(Batch marker, const std::function<bool(TaskId, TaskId)>& isWanted) {
+  std::size_t sent = 0;
+  for (auto& [channel, writer] : writers_) {
+    if (!isWanted(channel.first, channel.second)) continue;
+    const std::lock_guard lock(sendMutex_);
+    writer.sendPublished();
+    marker.sender = channel.first;
+    if (!muted_) exchange_.send(channel.second, marker);
+    ++sent;
+  }
+  return sent;
 }
 
 void Outbox::sendEnd(TaskId sender) {
-  for (auto& [channel, writer] : writers_) {
-    if (channel.first == sender) sendMarker(writer, Batch::Kind::End, 0);
-  }
+  sendMarker({.kind = Batch::Kind::End}, [sender](TaskId from, TaskId /*to*/) { return from == sender; });
 }
 
 void Outbox::sendBarrier(std::uint64_t checkpoint) {
-  for (auto& [channel, writer] : writers_) sendMarker(writer, Batch::Kind::Barrier, checkpoint);
+  sendMarker({.kind = Batch::Kind::Barrier, .checkpoint = checkpoint},
+             [](TaskId /*from*/, TaskId /*to*/) { return true; });
 }
 
 std::optional<std::size_t> Outbox::waitForCredit(Targets targets, std::optional<Time> deadline) {

@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <condition_variable>
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -97,6 +98,9 @@ class Outbox {
   void flush();
   void sendEnd(TaskId sender);
   void sendBarrier(std::uint64_t checkpoint);
+  /// Along the channels that `isWanted`, and returns their number.
+  std::size_t sendMarker(Batch marker, const std::function<bool(TaskId sender, TaskId receiver)>& isWanted);
+  std::size_t channels() const { return writers_.size(); }
   bool isOverdrawn();
   void awaitRepayment(Time deadline);
 
@@ -109,7 +113,6 @@ class Outbox {
   friend struct detail::BatchCursor;
   friend struct detail::Route;
 
-  void sendMarker(BatchWriter& writer, Batch::Kind kind, std::uint64_t checkpoint);
   using Targets = std::span<detail::BatchCursor* const>;
   /// Returns the index of one of `targets` that has credit, or none at the `deadline`.
   std::optional<std::size_t> waitForCredit(Targets targets, std::optional<Time> deadline);

@@ -3,10 +3,12 @@
 #include <millrace/limits.h>
 
 #include "base/fail.h"
+#include "runtime/combining.h"
 
 namespace millrace {
 
-OutputTask::OutputTask(ChainCommons& chain, TaskId id, std::size_t senders) : Task(chain, id), openSenders_(senders) {
+OutputTask::OutputTask(ChainCommons& chain, TaskId id, const std::vector<TaskId>& senders) : Task(chain, id) {
+  for (const TaskId sender : senders) ++openSenders_[layout_.unitOf(sender)];
   for (const pb::Poison& poison : environment_.setup.briefing.poison()) {
     if (poison.unit() == plan_.name()) poison_.emplace(poison.tuple_digest(), poison);
   }
@@ -21,6 +23,8 @@ void OutputTask::bind(IUnit& unit, StateDeclarer& state) {
   output_ = &dynamic_cast<IOutput&>(unit);
   transactional_ = dynamic_cast<ITransactionalOutput*>(&unit);
   tracker_.setManual(output_->acksManually());
+  scheduled_ = state.scheduled();
+  if (auto* combining = dynamic_cast<Combining*>(&unit)) combining->bind(chain_.safeFrom, metrics_.executed);
   for (const StateDeclarer::Entry& entry : state.entries()) {
     if (entry.kind == StateDeclarer::Kind::Keyed) reader_.addTable(*static_cast<detail::KeyedTable*>(entry.target));
   }
@@ -96,9 +100,75 @@ void OutputTask::executeWithCare(const Tuple& tuple, std::string_view anchors) {
   if (const Time now = coarseNow(); std::exchange(acksFlushed_, now) != now) chain_.acks.flush();
 }
 
-void OutputTask::onSenderEnded() {
-  --openSenders_;
+void OutputTask::onSenderEnded(TaskId sender) {
   chain_.needsSettling();
+  const UnitId source = layout_.unitOf(sender);
+  if (--openSenders_.at(source) > 0) return;
+  openSenders_.erase(source);
+  if (!hasEnded()) call("onSourceEnded", [&] { output_->onSourceEnded(layout_.unit(source).name()); });
+}
+
+void OutputTask::beforeStart() {
+  for (detail::Scheduled* scheduled : scheduled_) scheduled->attach(*output_, context_);
+}
+
+detail::Scheduled* OutputTask::firstDue(TimeDomain domain, std::int64_t time) const {
+  detail::Scheduled* first = nullptr;
+  if (hasEnded() || !activity_.started || environment_.isCancelled()) return first;
+  for (detail::Scheduled* scheduled : scheduled_) {
+    if (scheduled->domain() != domain || scheduled->nextDue() >= time) continue;
+    first = scheduled;
+    time = scheduled->nextDue();
+  }
+  return first;
+}
+
+bool OutputTask::runDue(TimeDomain domain, std::int64_t time) {
+  detail::Scheduled* due = firstDue(domain, time);
+  if (due == nullptr) return false;
+  call("a timer", [&] {
+    for (; due != nullptr; due = firstDue(domain, time)) {
+      due->runNext();
+      otherCallbacks_.add();
+    }
+  });
+  return true;
+}
+
+void OutputTask::advanceWatermark(std::int64_t watermark) {
+  if (watermark <= metrics_.watermark || hasEnded()) return;
+  Task::advanceWatermark(watermark);
+  runDue(TimeDomain::Event, watermark);
+  if (plan_.uses_event_time()) call("onWatermark", [&] { output_->onWatermark(detail::timeAt(watermark)); });
+}
+
+bool OutputTask::runProcessingTimers() {
+  return !scheduled_.empty() && runDue(TimeDomain::Processing, detail::microsOf(context_.now()));
+}
+
+std::optional<Time> OutputTask::nextProcessingTimer() const {
+  const detail::Scheduled* const first = firstDue(TimeDomain::Processing, detail::kEndOfTime);
+  if (first == nullptr) return std::nullopt;
+  // The system's clock may be set meanwhile.
+  constexpr std::int64_t kLongestMicros = 1000000;
+  const std::int64_t wait = detail::saturatingAdd(first->nextDue() + 1, -detail::microsOf(context_.now()));
+  return environment_.now() + std::chrono::microseconds(std::clamp<std::int64_t>(wait, 0, kLongestMicros));
+}
+
+void OutputTask::beforeEnd() {
+  runProcessingTimers();
+  call("a timer", [&] { std::ranges::for_each(scheduled_, &detail::Scheduled::finish); });
+  advanceWatermark(detail::kEndOfTime);
+  while (runDue(TimeDomain::Processing, detail::kEndOfTime) && runDue(TimeDomain::Event, detail::kEndOfTime)) continue;
+}
+
+detail::Shortcut* OutputTask::shortcut() {
+  auto* const combining = dynamic_cast<Combining*>(unit());
+  return combining != nullptr && activity_.started && !environment_.trail.isOn() ? combining->shortcut() : nullptr;
+}
+
+void OutputTask::flushCombined() {
+  if (auto* const combining = dynamic_cast<Combining*>(unit())) call("a flush", [&] { combining->flush(); });
 }
 
 void OutputTask::idle() {
@@ -107,7 +177,9 @@ void OutputTask::idle() {
 }
 
 void OutputTask::prepare(std::uint64_t checkpoint) {
+  if (!hasEnded()) call("beforeCheckpoint", [&] { output_->beforeCheckpoint(checkpoint); });
   idle();
+  call("keeping its late tuples", [&] { late_.flush(); });
   if (transactional_ == nullptr) return;
   call("prepare", [&] {
     std::string handle = transactional_->prepare(checkpoint);

@@ -14,8 +14,8 @@ namespace millrace {
 /// A task of an output, with what it has prepared and not yet committed.
 class OutputTask final : public Task {
  public:
-  /// `senders` is the number of tasks that feed this one.
-  OutputTask(ChainCommons& chain, TaskId id, std::size_t senders);
+  /// `senders` are the tasks that feed this one.
+  OutputTask(ChainCommons& chain, TaskId id, const std::vector<TaskId>& senders);
 
   /// Executes at least one record, and goes on until the chain has something else to do. Returns the rest.
   std::string_view executeBatch(TaskId sender, std::string_view records);
@@ -33,7 +33,17 @@ class OutputTask final : public Task {
     });
   }
 
-  void onSenderEnded();
+  void onSenderEnded(TaskId sender);
+  bool hasOpenSenders() const { return !openSenders_.empty(); }
+
+  void advanceWatermark(std::int64_t watermark) override;
+  /// Runs what is due by the system's clock, and returns whether anything was.
+  bool runProcessingTimers();
+  std::optional<Time> nextProcessingTimer() const;
+  /// For a unit that combines: null where tuples need the engine's care.
+  detail::Shortcut* shortcut();
+  void flushCombined();
+
   void idle();
 
   void prepare(std::uint64_t checkpoint) override;
@@ -52,7 +62,13 @@ class OutputTask final : public Task {
 
   void bind(IUnit& unit, StateDeclarer& state) override;
   void afterStart() override;
-  bool isReadyToEnd() const override { return openSenders_ == 0; }
+  void beforeStart() override;
+  void beforeEnd() override;
+  bool isReadyToEnd() const override { return !hasOpenSenders(); }
+
+  /// The one with the earliest work before `time`, or null.
+  detail::Scheduled* firstDue(TimeDomain domain, std::int64_t time) const;
+  bool runDue(TimeDomain domain, std::int64_t time);
 
   [[gnu::always_inline]] void execute(const Tuple& tuple, std::string_view anchors) {
     activity_.tuple = &tuple;
@@ -71,7 +87,9 @@ class OutputTask final : public Task {
   IOutput* output_ = nullptr;
   ITransactionalOutput* transactional_ = nullptr;
   BatchReader reader_;
-  std::size_t openSenders_;
+  /// Their number, by unit.
+  std::map<UnitId, std::size_t> openSenders_;
+  std::vector<detail::Scheduled*> scheduled_;
   /// By tuple digest.
   std::map<std::string, pb::Poison> poison_;
   /// A tuple without anchors needs nothing but `execute`.

@@ -53,9 +53,11 @@ Task::Task(ChainCommons& chain, TaskId id)
       config_(configOf(layout_.plan(), plan_)),
       restored_(findSnapshot(environment_, id)),
       metrics_(restored_.counters()),
-      context_(chain, id, metrics_, settings::kDebug.in(config_) != 0),
+      late_(*environment_.setup.lateStore, environment_.setup.id.attempt(), id, restored_),
+      context_(chain, id, metrics_, late_, settings::kDebug.in(config_) != 0),
       tracker_(id, chain.acks, metrics_, context_.logger()),
-      channel_(plan_, id, tracker_, [this] { endSending(); }) {
+      channel_(plan_, id, tracker_, chain, [this] { endSending(); }) {
+  if (restored_.has_watermark()) metrics_.watermark = restored_.watermark();
   activity_.unit = plan_.name();
   activity_.task = context_.taskName();
   for (OutStream& stream : channel_.streams()) addObservers(stream);
@@ -123,8 +125,10 @@ void Task::restore() {
 void Task::start() {
   if (context_.isRestored() && !environment_.isCancelled()) restore();
   if (isClosable()) return shutDown();
+  for (OutStream& stream : channel_.streams()) stream.findShortcut();
   channel_.close(sendingIsOver_ ? "after emitEnd" : nullptr);
   call("start", [&] {
+    beforeStart();
     unit_->start(config_, channel_);
     activity_.started = true;
   });
@@ -134,6 +138,16 @@ void Task::start() {
 void Task::setActive(bool isActive) {
   if (ended_ || std::exchange(isActive_, isActive) == isActive) return;
   call(isActive ? "activate" : "deactivate", [&] { isActive ? unit_->activate() : unit_->deactivate(); });
+}
+
+void Task::advanceWatermark(std::int64_t watermark) {
+  metrics_.watermark = std::max(metrics_.watermark.load(), watermark);
+}
+
+pb::UnitCounters Task::counters() const {
+  pb::UnitCounters counters = metrics_.collect(emitted(), false);
+  if (plan_.uses_event_time()) counters.set_watermark(metrics_.watermark);
+  return counters;
 }
 
 Duration Task::tickPeriod() const {
@@ -159,6 +173,7 @@ void Task::endSending() {
 
 void Task::settle() {
   if (!ended_ && isReadyToEnd()) {
+    beforeEnd();
     call("end", [&] {
       unit_->end();
       finishLine();
@@ -170,7 +185,7 @@ void Task::settle() {
   // Until it has ended, an input may still replay, and an output may have dead letters.
   if ((plan_.is_input() || hasDeadLetters(plan_) ? ended_ : sendingIsOver_) && !std::exchange(endSent_, true)) {
     chain_.outbox.sendEnd(id_);
-    for (OutputTask* consumer : fusedConsumers_) consumer->onSenderEnded();
+    for (OutputTask* consumer : fusedConsumers_) consumer->onSenderEnded(id_);
   }
   // A restart leaves a task that has ended alone, so whatever its `close` does must be done before the next checkpoint.
   if (isClosable()) shutDown();
@@ -184,6 +199,8 @@ TaskCapture Task::capture() {
   snapshot.set_ended(ended_);
   snapshot.set_sending_is_over(sendingIsOver_);
   *snapshot.mutable_counters() = metrics_.collect(emitted(), true);
+  if (metrics_.watermark != detail::kNoTime) snapshot.set_watermark(metrics_.watermark);
+  late_.describe(snapshot);
   snapshot.set_effects_count(activity_.effects.count);
   snapshot.set_effects_sum(activity_.effects.sum);
   if (state_ && storesState(layout_.plan()))

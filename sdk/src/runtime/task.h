@@ -38,7 +38,12 @@ class Task {
   /// Calls `close` and destroys the unit, unless that has happened.
   void shutDown();
 
+  /// Does nothing unless that is later than the task's.
+  virtual void advanceWatermark(std::int64_t watermark);
+
   bool hasEnded() const { return ended_; }
+  bool isSending() const { return !sendingIsOver_; }
+  const pb::UnitPlan& plan() const { return plan_; }
   Duration tickPeriod() const;
 
   /// For a test: the unit, if it is still there, and a callback on its behalf.
@@ -49,7 +54,7 @@ class Task {
   TaskId id() const { return id_; }
   const Context& context() const { return context_; }
   std::uint64_t emitted() const { return channel_.emitted(); }
-  pb::UnitCounters counters() const { return metrics_.collect(emitted(), false); }
+  pb::UnitCounters counters() const;
   /// Grows as long as callbacks return.
   std::uint64_t callbacks() const { return metrics_.executed.get() + otherCallbacks_.get(); }
 
@@ -58,7 +63,9 @@ class Task {
 
   /// Within the unit's declarations: may add to `state`.
   virtual void bind(IUnit& unit, StateDeclarer& state) = 0;
+  virtual void beforeStart() {}
   virtual void afterStart() = 0;
+  virtual void beforeEnd() {}
   virtual bool isReadyToEnd() const = 0;
 
   template <class Callback>
@@ -77,6 +84,7 @@ class Task {
   const pb::TaskSnapshot restored_;
   TaskMetrics metrics_;
   Counter otherCallbacks_;
+  LateKeeper late_;
   Context context_;
   Activity activity_;
   Tracker tracker_;

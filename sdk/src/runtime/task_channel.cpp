@@ -7,8 +7,9 @@
 
 namespace millrace {
 
-TaskChannel::TaskChannel(const pb::UnitPlan& plan, TaskId task, Tracker& tracker, std::function<void()> onEmitEnd)
-    : unit_(plan.name()), tracker_(tracker), onEmitEnd_(std::move(onEmitEnd)) {
+TaskChannel::TaskChannel(const pb::UnitPlan& plan, TaskId task, Tracker& tracker, ChainCommons& chain,
+                         std::function<void()> onEmitEnd)
+    : plan_(plan), tracker_(tracker), chain_(chain), onEmitEnd_(std::move(onEmitEnd)) {
   for (const pb::StreamPlan& stream : plan.streams()) {
     all_.push_back(&streams_.emplace_back(plan, stream, task, tracker));
     if (stream.name() == kDefaultStream) defaultStream_ = all_.back();
@@ -19,8 +20,14 @@ Stream& TaskChannel::stream(std::string_view name) {
   if (const auto found = std::ranges::find(all_, name, &OutStream::name); found != all_.end()) return **found;
   std::vector<std::string_view> declared(all_.size());
   std::ranges::transform(all_, declared.begin(), &OutStream::name);
-  millrace::fail("unit '{}' has no stream '{}'; its declareOutputFields declares {}", unit_, name,
+  millrace::fail("unit '{}' has no stream '{}'; its declareOutputFields declares {}", plan_.name(), name,
                  declared.empty() ? "none" : join(declared));
+}
+
+void TaskChannel::emitWatermark(Timestamp watermark) {
+  if (!plan_.has_event_time() || plan_.event_time().is_absent())
+    millrace::fail("emitWatermark is for an input that was given eventTime, which '{}' is not", plan_.name());
+  chain_.inputClock->emitWatermark(detail::microsOf(watermark));
 }
 
 void TaskChannel::connect(const std::type_info* /*unitClass*/, std::string_view /*unit*/, std::string_view /*stream*/) {

@@ -12,7 +12,8 @@ namespace millrace {
 /// A running task's streams.
 class TaskChannel final : public StreamChannel {
  public:
-  TaskChannel(const pb::UnitPlan& plan, TaskId task, Tracker& tracker, std::function<void()> onEmitEnd);
+  TaskChannel(const pb::UnitPlan& plan, TaskId task, Tracker& tracker, ChainCommons& chain,
+              std::function<void()> onEmitEnd);
 
   std::deque<OutStream>& streams() { return streams_; }
 
@@ -50,14 +51,16 @@ class TaskChannel final : public StreamChannel {
 
   Stream& stream(std::string_view name) override;
   void emitEnd() override { onEmitEnd_(); }
+  void emitWatermark(Timestamp watermark) override;
   void ack(const Tuple& tuple) override { tracker_.answer(tuple, true); }
   void fail(const Tuple& tuple) override { tracker_.answer(tuple, false); }
 
  private:
   void connect(const std::type_info* unitClass, std::string_view unit, std::string_view stream) override;
 
-  const std::string& unit_;
+  const pb::UnitPlan& plan_;
   Tracker& tracker_;
+  ChainCommons& chain_;
   std::function<void()> onEmitEnd_;
   std::deque<OutStream> streams_;
   /// Faster to walk than the deque.

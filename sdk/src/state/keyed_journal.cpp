@@ -19,7 +19,7 @@ constexpr std::size_t kLookahead = 16;
 }  // namespace
 
 KeyedJournal::KeyedJournal(detail::KeyedTable& table, detail::ValueCodec codec, std::uint64_t seed, bool tracksChanges)
-    : table_(table), codec_(codec) {
+    : table_(table), codec_(std::move(codec)) {
   table.scatter_ = (std::uint64_t{detail::hashWord(seed)} << 32) | detail::hashWord(~seed) | 1;
   table.tracksChanges_ = tracksChanges;
 }
@@ -36,6 +36,7 @@ void KeyedJournal::write(Slot& slot, detail::ByteWriter& out) {
   const std::string_view key = slot.key();
   out.writeNumber(2 * key.size() + (isLive ? 0 : 1));
   out.writeRaw(key);
+  if (table_.ops_.isScoped) out.writeNumber(static_cast<std::uint64_t>(table_.scopeOf(slot)));
   if (isLive) out.writeSizedBy([&] { codec_.write(out, table_.valueOf(slot)); });
 }
 
@@ -83,7 +84,7 @@ std::optional<std::size_t> KeyedJournal::writePiece(detail::ByteWriter& out) {
   writeChanged(out);
   ++pieces_;
   if (inPass_) continuePass(std::max({2 * changes, live / kPiecesPerPass, kFewKeys}), out);
-  if (table_.mask_ / 16 > std::max(live, kFewKeys)) table_.rehash(2 * live);
+  table_.trim();
   if (!inPass_ || behind_ > 0) return 0;
   inPass_ = false;
   pieces_ -= piecesBeforePass_;
@@ -116,7 +117,8 @@ void KeyedJournal::readPiece(std::string_view piece) {
     if (count >= kLookahead) restore(entry);
     const std::uint64_t head = in.readNumber();
     entry = {detail::storedKey(in.readRaw(head / 2)), std::nullopt};
-    table_.prefetch(entry.key.hash);
+    if (table_.ops_.isScoped) entry.key = entry.key.at(static_cast<std::int64_t>(in.readNumber()));
+    table_.prefetchExactly(entry.key.hash);
     if (head % 2 == 0) entry.value = in.readSized();
   }
   for (std::size_t i = count - std::min(count, kLookahead); i < count; ++i) restore(ahead[i % kLookahead]);

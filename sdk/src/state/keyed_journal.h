@@ -15,7 +15,8 @@ namespace millrace {
 /// pieces before it are no longer needed. So each checkpoint costs what changed, and the series stays within a few
 /// times the size of the table.
 ///
-/// An entry is a number (twice the key's size, plus 1 if it was erased), the key's packed values, and unless it was
+/// An entry is a number (twice the key's size, plus 1 if it was erased), the key's packed values, in a scoped
+/// table its scope, and unless it was
 /// erased the value's size and the value.
 class KeyedJournal {
  public:

@@ -1,3 +1,4 @@
+#include <malloc.h>
 #include <millrace/detail/keyed_table.h>
 #include <sys/mman.h>
 
@@ -32,28 +33,52 @@ void freeKey(const Slot& slot) {
   if (slot.has(Slot::kLongKey)) delete[] slot.key().data();
 }
 
-bool holds(const Slot& slot, const CurrentKey& key) {
-  if (slot.hash != key.hash) return false;
-  return slot.has(Slot::kLongKey) ? slot.key() == key.bytes : slot.low == key.low && slot.high == key.high;
-}
-
 /// An erased key is kept until a checkpoint has recorded that its stored value is gone.
 bool isNeeded(const Slot& slot) { return slot.has(Slot::kLive) || slot.storedIn != 0; }
 
 }  // namespace
 
-KeyedTable::KeyedTable(const ValueOps& ops) : slots_(noSlots()), key_(&kNoKey), ops_(ops) {}
+KeyedTable::KeyedTable(ValueOps ops) : slots_(noSlots()), key_(&kNoKey), ops_(std::move(ops)) {}
 
 KeyedTable::~KeyedTable() {
   if (slots_ == noSlots()) return;
-  for (std::size_t index = 0; index <= mask_; ++index) {
-    if (ops_.destroy != nullptr) eraseValue(slotAt(index));
-    freeKey(slotAt(index));
-  }
+  clear();
   ::munmap(slots_, (mask_ + 1) * ops_.stride);
 }
 
-void KeyedTable::bind(const CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos) {
+void KeyedTable::clear() {
+  for (std::size_t index = 0; used_ > 0; ++index) {
+    Slot& slot = slotAt(index);
+    if (slot.flags == 0) continue;
+    eraseValue(slot);
+    freeKey(slot);
+    slot = {};
+    --used_;
+  }
+}
+
+void KeyedTable::trim() {
+  constexpr std::size_t kSmall = 4096;
+  constexpr std::size_t kLarge = 1 << 18;
+  // With checkpoints, it waits for the next, which has to hear of the erased keys.
+  if (!changed_.empty() || iterations_ > 0 || mask_ / 16 <= std::max(live_, kSmall)) return;
+  const bool wasLarge = mask_ > kLarge;
+  rehash(2 * live_);
+  // Keys and values that were on the heap would otherwise stay with the process.
+  if (wasLarge) ::malloc_trim(0);
+}
+
+bool KeyedTable::holds(const Slot& slot, const CurrentKey& key) const {
+  if (slot.hash != key.hash || scopeOf(slot) != key.scope) return false;
+  return slot.has(Slot::kLongKey) ? slot.key() == key.bytes : slot.low == key.low && slot.high == key.high;
+}
+
+CurrentKey KeyedTable::keyOf(const Slot& slot) const {
+  const bool isLong = slot.has(Slot::kLongKey);
+  return {isLong ? 0 : slot.low, isLong ? 0 : slot.high, slot.hash, slot.key(), scopeOf(slot)};
+}
+
+void KeyedTable::bind(CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos) {
   key_ = &key;
   keyInfos_ = std::move(keyInfos);
 }
@@ -61,7 +86,8 @@ void KeyedTable::bind(const CurrentKey& key, std::vector<std::shared_ptr<const S
 const CurrentKey& KeyedTable::currentKey() const {
   if (key_ == &kNoKey)
     fail("keyed state was used without being named in declareState; add state.keyed(\"name\", member)");
-  if (key_->bytes.empty()) fail("keyed state has a current key only within execute; elsewhere, use forEach");
+  if (key_->bytes.empty())
+    fail("keyed state has a current key only within execute and onTimer; elsewhere, use forEach");
   return *key_;
 }
 
@@ -90,6 +116,7 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
       slotAt(index) = {
           std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0, 0};
     }
+    if (ops_.isScoped) store(reinterpret_cast<char*>(&slotAt(index) + 1), key.scope);
     ++used_;
   }
   Slot& slot = slotAt(index);
@@ -108,22 +135,25 @@ void KeyedTable::markChanged(std::size_t index) {
   slot.flags |= Slot::kChanged;
 }
 
-void* KeyedTable::obtainSlowly(std::size_t from) {
-  const std::size_t index = claim(currentKey(), from);
+void* KeyedTable::obtainSlowly(std::size_t from) { return obtainSlowly(currentKey(), from); }
+
+void* KeyedTable::obtainSlowly(const CurrentKey& key, std::size_t from) {
+  const std::size_t index = claim(key, from);
   markChanged(index);
   return valueOf(slotAt(index));
 }
 
-const void* KeyedTable::find() const {
-  Slot& slot = slotAt(probe(currentKey(), homeOf(key_->hash)));
+const void* KeyedTable::find(const CurrentKey& key) const {
+  Slot& slot = slotAt(probe(key, homeOf(key.hash)));
   return slot.has(Slot::kLive) ? valueOf(slot) : nullptr;
 }
 
-void KeyedTable::erase() {
-  const std::size_t index = probe(currentKey(), homeOf(key_->hash));
-  if (!slotAt(index).has(Slot::kLive)) return;
+bool KeyedTable::erase(const CurrentKey& key) {
+  const std::size_t index = probe(key, homeOf(key.hash));
+  if (!slotAt(index).has(Slot::kLive)) return false;
   markChanged(index);
   eraseValue(slotAt(index));
+  return true;
 }
 
 void KeyedTable::eraseValue(Slot& slot) {
@@ -151,7 +181,7 @@ void KeyedTable::rehash(std::size_t keys) {
     }
     std::size_t to = homeOf(slot.hash);
     while (slotAt(to).flags != 0) to = (to + 1) & mask_;
-    slotAt(to) = slot;
+    std::memcpy(&slotAt(to), &slot, ops_.isScoped ? kScopedOffset : sizeof slot);
     ++used_;
     if (tracksChanges_ && slot.has(Slot::kChanged)) changed_.push_back(static_cast<std::uint32_t>(to));
     if (ops_.moveAndDestroy == nullptr) {
@@ -163,27 +193,35 @@ void KeyedTable::rehash(std::size_t keys) {
   ::munmap(old, oldCapacity * ops_.stride);
 }
 
-void KeyedTable::visitLive(const std::function<void(const Tuple& key, std::size_t index)>& visit) const {
+void KeyedTable::visitLive(const std::function<void(std::size_t index)>& visit) const {
   ++iterations_;
   const std::unique_ptr<int, void (*)(int*)> leave(&iterations_, [](int* count) { --*count; });
-  std::vector<ValueView> key;
   for (std::size_t index = 0; index <= mask_; ++index) {
-    if (!slotAt(index).has(Slot::kLive)) continue;
-    unpackAll(slotAt(index).key(), key);
-    const auto info = std::ranges::find(keyInfos_, key.size(), [](const auto& each) { return each->fields.size(); });
-    if (info == keyInfos_.end()) throwDamagedState();
-    visit(Tuple(**info, key), index);
+    if (slotAt(index).has(Slot::kLive)) visit(index);
   }
 }
 
+Tuple KeyedTable::describe(const CurrentKey& key, std::vector<ValueView>& values) const {
+  unpackAll(key.bytes, values);
+  const auto info = std::ranges::find(keyInfos_, values.size(), [](const auto& each) { return each->fields.size(); });
+  if (info == keyInfos_.end()) throwDamagedState();
+  return {**info, values};
+}
+
+void KeyedTable::visitKeys(const std::function<void(const CurrentKey& key, void* value)>& visit) const {
+  visitLive([&](std::size_t index) { visit(keyOf(slotAt(index)), valueOf(slotAt(index))); });
+}
+
 void KeyedTable::forEach(const std::function<void(const Tuple& key, const void* value)>& visit) const {
-  visitLive([&](const Tuple& key, std::size_t index) { visit(key, valueOf(slotAt(index))); });
+  std::vector<ValueView> values;
+  visitLive([&](std::size_t index) { visit(describe(keyOf(slotAt(index)), values), valueOf(slotAt(index))); });
 }
 
 void KeyedTable::updateEach(const Visitor& visit) {
-  visitLive([&](const Tuple& key, std::size_t index) {
+  std::vector<ValueView> values;
+  visitLive([&](std::size_t index) {
     markChanged(index);
-    if (!visit(key, valueOf(slotAt(index)))) eraseValue(slotAt(index));
+    if (!visit(describe(keyOf(slotAt(index)), values), valueOf(slotAt(index)))) eraseValue(slotAt(index));
   });
 }
 

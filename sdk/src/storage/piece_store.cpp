@@ -52,6 +52,7 @@ void PieceSweep::clean(const fs::path& directory) const {
 }
 
 void DirectoryPieceStore::put(const std::string& object, std::string_view bytes) {
+  if (makesDirectory_) makePrivateDirectory(directory_);
   // No checkpoint names the object until this has returned, so nobody reads half of it.
   File file(directory_ / object, O_WRONLY | O_CREAT | O_EXCL);
   try {

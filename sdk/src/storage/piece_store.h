@@ -25,6 +25,9 @@ class PieceStore {
 std::string pieceObject(std::uint64_t checkpoint, std::uint32_t attempt, std::uint32_t task, std::size_t state);
 bool isPieceObject(std::string_view name);
 
+/// Where a run and those that resume it keep their late tuples, in objects that are named as pieces are.
+inline std::string lateFolder(const std::string& lineage) { return "late/" + lineage; }
+
 /// Tells the objects that a run can do without, once its record is stored. It stays right however late it is applied.
 class PieceSweep {
  public:
@@ -42,7 +45,10 @@ class PieceSweep {
 class DirectoryPieceStore final : public PieceStore {
  public:
   /// Without `durable` nothing is synced, for pieces that need not outlive the process.
-  DirectoryPieceStore(fs::path directory, bool durable) : directory_(std::move(directory)), durable_(durable) {}
+  DirectoryPieceStore(fs::path directory, bool durable, bool makesDirectory = false)
+      : directory_(std::move(directory)), durable_(durable), makesDirectory_(makesDirectory) {}
+
+  const fs::path& directory() const { return directory_; }
 
   void put(const std::string& object, std::string_view bytes) override;
   std::string get(const std::string& object) override { return readFile(directory_ / object); }
@@ -50,6 +56,7 @@ class DirectoryPieceStore final : public PieceStore {
  private:
   fs::path directory_;
   bool durable_;
+  bool makesDirectory_;
 };
 
 }  // namespace millrace

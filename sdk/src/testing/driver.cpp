@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "client/package.h"
 #include "control/failure.h"
+#include "control/view.h"
 #include "topology/guarantee.h"
 #include "topology/planner.h"
 #include "topology/settings.h"
@@ -47,6 +48,7 @@ TestRun::Driver::Driver(const TopologyBuilder& builder, const std::vector<std::s
   setup_.layout = layout_;
   setup_.workerOfTask.assign(layout_->taskCount(), 0);
   setup_.store = &store_;
+  setup_.lateStore = &lateStore_;
   setup_.cache = &cache_;
   setup_.manual = &manual_;
   setup_.resources = findResources(builder);
@@ -153,8 +155,9 @@ Task& TestRun::Driver::task(std::string_view unit, int index) {
   fail("task {} has ended, or there is none", name);
 }
 
-void TestRun::Driver::runInCallback(std::string_view unit, const std::function<void(StreamChannel&)>& action) {
-  task(unit, 0).runInCallback(action);
+void TestRun::Driver::runInCallback(std::string_view unit, const std::function<void(StreamChannel&)>& action,
+                                    int index) {
+  task(unit, index).runInCallback(action);
   settle();
 }
 
@@ -164,6 +167,12 @@ void TestRun::Driver::endInputs() {
     if (layout_->unit(layout_->unitOf(head.id())).is_input() && !head.hasEnded())
       head.runInCallback(&StreamChannel::emitEnd);
   }
+}
+
+std::string TestRun::Driver::keptLate() {
+  std::string lines;
+  for (const std::string& object : lateObjectsOf(describeRun(lifecycle_))) lines += lateStore_.get(object);
+  return lines;
 }
 
 const Answers& TestRun::Driver::answersOf(std::string_view input) const {

@@ -34,12 +34,13 @@ class TestRun::Driver {
   void restart(bool takesCheckpoint);
 
   Task& task(std::string_view unit, int index);
-  void runInCallback(std::string_view unit, const std::function<void(StreamChannel&)>& action);
+  void runInCallback(std::string_view unit, const std::function<void(StreamChannel&)>& action, int index = 0);
   void endInputs();
 
   Lifecycle& lifecycle() { return lifecycle_; }
   PublicCache& cache() { return cache_; }
   UnitId unitNamed(std::string_view name) const;
+  std::string keptLate();
   const Answers& answersOf(std::string_view input) const;
   TupleRows emitted(std::string_view unit, std::string_view stream) const;
   const std::string& printed() const { return printed_; }
@@ -56,6 +57,7 @@ class TestRun::Driver {
   Lifecycle lifecycle_;
   ManualDrive manual_;
   MemoryPieceStore store_;
+  MemoryPieceStore lateStore_;
   MemoryCache cache_;
   EngineSetup setup_;
   TaskPrinting printing_;

@@ -16,16 +16,19 @@ TopologyBuilder surround(const UnitDefinition::Data& definition, const std::vect
       fail("give the fields of the tuples that the output gets: UnitTest<...> test({{.fields = {{\"name\"}}}})");
     FieldsDeclarer source;
     source.declare(fields, keys);
-    builder.setInput<FedInput>("source", 1, source, nullptr);
+    builder.setInput<FedInput>("source", 1, source, nullptr).eventTime({.idleAfter = {}});
     unit.fieldsGrouping("source");
   }
   const std::unique_ptr<IUnit> instance = definition.make();
   settleOptions(*instance, definition.config);
   const Declarations declared(*instance);
-  if (declared.fields.declarations().empty() && !declared.fields.isSameAsInput()) return builder;
+  FieldsDeclarer streams = declared.fields;
+  if (streams.fromSources())
+    declared.fields.fromSources()({{"source", std::string(kDefaultStream), "unit", Grouping::Fields, fields, {}, keys}},
+                                  streams);
+  if (streams.declarations().empty()) return builder;
   UnitDefinition& sink = builder.setOutput<TestSink>("sink", 1, definition.isInput);
-  if (declared.fields.isSameAsInput()) sink.globalGrouping("unit");
-  for (const FieldsDeclarer::Declaration& stream : declared.fields.declarations()) {
+  for (const FieldsDeclarer::Declaration& stream : streams.declarations()) {
     stream.isDirect ? sink.directGrouping("unit", stream.stream) : sink.globalGrouping("unit", stream.stream);
   }
   return builder;
@@ -44,12 +47,22 @@ TestRun::TestRun(const UnitDefinition::Data& definition, const std::vector<std::
 TestRun::~TestRun() = default;
 
 void TestRun::feed(std::string_view input, const List& values, std::string_view stream) {
-  driver_->runInCallback(input, [&](StreamChannel& out) { out.stream(stream).emitValues(values); });
+  feedTask(input, 0, values, stream);
+}
+
+void TestRun::feedTask(std::string_view input, int index, const List& values, std::string_view stream) {
+  driver_->runInCallback(input, [&](StreamChannel& out) { out.stream(stream).emitValues(values); }, index);
 }
 
 void TestRun::feedWithId(std::string_view input, const MessageId& id, const List& values, std::string_view stream) {
   driver_->runInCallback(input, [&](StreamChannel& out) { out.stream(stream).withId(id).emitValues(values); });
 }
+
+void TestRun::feedWatermark(std::string_view input, Timestamp watermark) {
+  driver_->runInCallback(input, [&](StreamChannel& out) { out.emitWatermark(watermark); });
+}
+
+std::string TestRun::keptLate() const { return driver_->keptLate(); }
 
 void TestRun::answer(std::size_t index, bool isAck) {
   const std::vector<OwnedTuple>& held = unit<TestSink>("sink").held;
@@ -111,11 +124,9 @@ double TestRun::metric(std::string_view unit, std::string_view name) const {
   const pb::UnitCounters counters = driver_->lifecycle().counters().at(driver_->unitNamed(unit));
   const auto metric = std::ranges::find(counters.own(), name, &pb::Metric::name);
   if (metric == counters.own().end()) {
-    const std::map<std::string_view, std::uint64_t> builtIn{{"emitted", counters.emitted()},
-                                                            {"executed", counters.executed()},
-                                                            {"acked", counters.acked()},
-                                                            {"failed", counters.failed()},
-                                                            {"timed_out", counters.timed_out()}};
+    const std::map<std::string_view, std::uint64_t> builtIn{
+        {"emitted", counters.emitted()}, {"executed", counters.executed()},   {"acked", counters.acked()},
+        {"failed", counters.failed()},   {"timed_out", counters.timed_out()}, {"late", counters.late()}};
     if (!builtIn.contains(name)) fail("unit '{}' has no metric '{}'", unit, name);
     return static_cast<double>(builtIn.at(name));
   }

@@ -1,6 +1,7 @@
 #include "topology/declarations.h"
 
 #include "base/fail.h"
+#include "base/text.h"
 
 namespace millrace {
 namespace {
@@ -11,6 +12,7 @@ class WiringChannel final : public StreamChannel {
 
   Stream& stream(std::string_view /*name*/) override { refuse(); }
   void emitEnd() override { refuse(); }
+  void emitWatermark(Timestamp /*watermark*/) override { refuse(); }
   void ack(const Tuple& /*tuple*/) override { refuse(); }
   void fail(const Tuple& /*tuple*/) override { refuse(); }
 
@@ -30,6 +32,17 @@ Declarations::Declarations(IUnit& unit) {
   unit.declareState(state);
   WiringChannel channel(wires);
   unit.toOutput(channel);
+}
+
+void FieldsDeclarer::declareSameAsInput() {
+  declareFromSources([](const std::vector<EdgeInfo>& sources, FieldsDeclarer& declarer) {
+    for (const EdgeInfo& source : sources) {
+      if (source.fields == sources.front().fields) continue;
+      fail("passes on tuples with the fields {}, but stream '{}' of unit '{}' has {}", join(sources.front().fields),
+           source.stream, source.fromUnit, join(source.fields));
+    }
+    declarer.declare(sources.front().fields, sources.front().declaredKeys);
+  });
 }
 
 OptionDeclarer loadOptions(IUnit& unit, const Config& config) {

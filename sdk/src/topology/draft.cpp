@@ -16,7 +16,7 @@ Draft::Draft(const TopologyBuilder& builder, Purpose purpose, const pb::Plan& su
   for (const UnitDefinition& unit : builder.units()) addUnit(unit.data(), purpose, submitted);
   std::vector<Link> links;
   for (std::size_t unit = 0; unit < units_.size(); ++unit) addLinks(unit, links);
-  copyInputFields(links);
+  declareFromSources(links);
   for (const Link& link : links) addEdge(link);
   checkConnections();
   sort();
@@ -36,6 +36,7 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose, con
     complain("unit '{}' needs a tick period above 0", name);
   Unit& unit = units_.emplace_back();
   unit.definition = &definition;
+  unit.tasks = definition.tasks;
   unit.hasMistake = isDuplicate;
   try {
     const std::unique_ptr<IUnit> instance = definition.make();
@@ -46,13 +47,13 @@ void Draft::addUnit(const UnitDefinition::Data& definition, Purpose purpose, con
     const Declarations declarations(*instance);
     unit.streams = declarations.fields.declarations();
     if (purpose != Purpose::TestOneUnit) unit.wires = declarations.wires;
-    unit.isSameAsInput = declarations.fields.isSameAsInput();
+    unit.fromSources = declarations.fields.fromSources();
     unit.isTransactional = dynamic_cast<const ITransactionalOutput*>(instance.get()) != nullptr ||
                            dynamic_cast<const ICommittingInput*>(instance.get()) != nullptr;
     unit.state = declarations.state;
     unit.hasKeyedState =
         std::ranges::count(unit.state.entries(), StateDeclarer::Kind::Keyed, &StateDeclarer::Entry::kind) > 0;
-    checkStreams(unit);
+    if (!unit.fromSources) checkStreams(unit);
     checkState(unit);
   } catch (const std::exception& error) {
     complain("unit '{}': {}", name, error.what());

@@ -28,7 +28,9 @@ class Draft {
     StateDeclarer state;
     bool hasKeyedState = false;
     bool isTransactional = false;
-    bool isSameAsInput = false;
+    int tasks = 0;
+    /// Null once it has been called.
+    FieldsDeclarer::FromSources fromSources;
     /// A mistake already reported may hide this unit's streams, or its edges, so their absence is no news.
     bool failedToDeclare = false;
     bool hasMistake = false;
@@ -73,7 +75,8 @@ class Draft {
   std::optional<std::size_t> findClass(std::size_t asker, const std::type_info& unitClass);
   void offerDeadLetters(std::size_t unit);
   void addLinks(std::size_t unit, std::vector<Link>& links);
-  void copyInputFields(const std::vector<Link>& links);
+  void declareFromSources(const std::vector<Link>& links);
+  std::vector<EdgeInfo> sourcesOf(std::size_t unit, const std::vector<Link>& links);
   const FieldsDeclarer::Declaration* findStream(const Link& link);
   std::vector<std::uint32_t> findKeys(const Link& link, const FieldsDeclarer::Declaration& stream);
   void addEdge(const Link& link);

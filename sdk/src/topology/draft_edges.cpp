@@ -58,20 +58,43 @@ const FieldsDeclarer::Declaration* Draft::findStream(const Link& link) {
   return stream == streams.end() ? nullptr : &*stream;
 }
 
-void Draft::copyInputFields(const std::vector<Link>& links) {
+std::vector<EdgeInfo> Draft::sourcesOf(std::size_t unit, const std::vector<Link>& links) {
+  std::vector<EdgeInfo> sources;
+  for (const Link& link : links) {
+    if (link.to != unit) continue;
+    const FieldsDeclarer::Declaration* stream = findStream(link);
+    if (stream == nullptr) return {};
+    sources.push_back({nameOf(link.from), link.stream, nameOf(unit), link.grouping.value_or(Grouping::Fields),
+                       stream->fields, link.keys, stream->keys});
+    if (units_[unit].definition->followsSource) units_[unit].tasks = units_[link.from].tasks;
+  }
+  return sources;
+}
+
+void Draft::declareFromSources(const std::vector<Link>& links) {
   // Each round settles at least one more unit of a row of such units.
-  for (bool copiedAny = true; std::exchange(copiedAny, false);) {
-    for (const Link& link : links) {
-      std::vector<FieldsDeclarer::Declaration>& own = units_[link.to].streams;
-      if (!units_[link.to].isSameAsInput ||
-          std::ranges::count(own, kDefaultStream, &FieldsDeclarer::Declaration::stream) > 0)
-        continue;
-      if (const FieldsDeclarer::Declaration* stream = findStream(link)) {
-        own.push_back({std::string(kDefaultStream), stream->fields, stream->keys});
-        copiedAny = true;
+  for (bool declaredAny = true; std::exchange(declaredAny, false);) {
+    for (std::size_t index = 0; index < units_.size(); ++index) {
+      Unit& unit = units_[index];
+      const std::vector<EdgeInfo> sources =
+          unit.fromSources && !unit.hasMistake ? sourcesOf(index, links) : std::vector<EdgeInfo>();
+      if (sources.empty()) continue;
+      FieldsDeclarer declarer;
+      try {
+        std::exchange(unit.fromSources, nullptr)(sources, declarer);
+      } catch (const std::exception& error) {
+        complain("unit '{}' {}", nameOf(index), error.what());
+        unit.failedToDeclare = unit.hasMistake = true;
       }
+      // Dead letters that were offered meanwhile are offered again.
+      std::erase_if(unit.streams, [](const auto& stream) { return stream.stream == kDeadLetters; });
+      unit.streams.insert(unit.streams.end(), declarer.declarations().begin(), declarer.declarations().end());
+      checkStreams(unit);
+      declaredAny = true;
     }
   }
+  // What keeps the others from knowing their sources is reported where it is.
+  for (Unit& unit : units_) unit.failedToDeclare |= unit.fromSources != nullptr;
 }
 
 std::vector<std::uint32_t> Draft::findKeys(const Link& link, const FieldsDeclarer::Declaration& stream) {
@@ -113,11 +136,6 @@ void Draft::addEdge(const Link& link) {
              stream->isDirect ? fmt::format("direct, so unit '{}' must read it with directGrouping", nameOf(link.to))
                               : fmt::format("not declared direct, so unit '{}' cannot read it with directGrouping",
                                             nameOf(link.to)));
-  }
-  const auto passedOn = std::ranges::find(to.streams, kDefaultStream, &FieldsDeclarer::Declaration::stream);
-  if (to.isSameAsInput && passedOn->fields != stream->fields) {
-    complain("unit '{}' passes on tuples with the fields {}, but {} has {}", nameOf(link.to), join(passedOn->fields),
-             source, join(stream->fields));
   }
   for (const Edge& other : edges_) {
     if (other.to != link.to) continue;

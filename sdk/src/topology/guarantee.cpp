@@ -88,6 +88,8 @@ std::vector<std::string> decideGuarantee(pb::Plan& plan, std::optional<Guarantee
     problems.push_back(
         fmt::format("{}, but it has the guarantee '{}': {}", wish, nameOf(plan.guarantee()), plan.guarantee_limit()));
   };
+  if (chosen == Guarantee::ExactlyOnce && plan.guarantee() == pb::EXACTLY_ONCE && !plan.guarantee_limit().empty())
+    problems.push_back("it asks for exactly-once, but " + plan.guarantee_limit());
   if (plan.guarantee() == pb::EXACTLY_ONCE) return problems;
   if (chosen == Guarantee::ExactlyOnce) refuse("it asks for exactly-once");
   if (chosen == Guarantee::AtLeastOnce && !isReliable)

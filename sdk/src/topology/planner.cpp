@@ -8,6 +8,7 @@
 #include "topology/guarantee.h"
 #include "topology/layout.h"
 #include "topology/settings.h"
+#include "topology/time_graph.h"
 
 namespace millrace {
 namespace {
@@ -15,7 +16,7 @@ namespace {
 void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_name(unit.definition->name);
   plan.set_is_input(unit.definition->isInput);
-  plan.set_tasks(static_cast<std::uint32_t>(unit.definition->tasks));
+  plan.set_tasks(static_cast<std::uint32_t>(unit.tasks));
   plan.set_no_chain(!unit.definition->chained);
   plan.set_has_keyed_state(unit.hasKeyedState);
   plan.set_declares_state(unit.state.isDeclared());
@@ -26,6 +27,16 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
     plan.set_tick_nanos(static_cast<std::uint64_t>(unit.definition->tickPeriod->count()));
   plan.set_is_bounded(unit.state.isBounded());
   plan.set_caveat(unit.state.caveat());
+  plan.set_uses_event_time(unit.state.isInEventTime());
+  plan.set_reads_table(unit.definition->readsTable);
+  if (unit.definition->isWithoutEventTime) {
+    plan.mutable_event_time()->set_is_absent(true);
+  } else if (const std::optional<EventTime>& time = unit.definition->eventTime) {
+    plan.mutable_event_time()->set_field(time->field);
+    plan.mutable_event_time()->set_disorder_micros(time->disorder.count());
+    plan.mutable_event_time()->set_idle_millis(time->idleAfter.count());
+    plan.mutable_event_time()->set_lead_millis(time->maxLead.count());
+  }
   plan.set_slave_label(unit.definition->slaveLabel);
   for (const StateDeclarer::Entry& entry : unit.state.entries()) {
     pb::StatePlan& state = *plan.add_states();
@@ -110,6 +121,7 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   storeConfig(config, *plan.mutable_config());
   refuseTopology(name, checkLimits(plan));
   refuseTopology(name, settings::check(plan));
+  refuseTopology(name, TimeGraph(Layout(plan)).problems());
   plan.set_state_dir(overrides.stateDir);
   refuseTopology(name, decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
   return plan;

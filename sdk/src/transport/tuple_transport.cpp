@@ -93,6 +93,9 @@ void TupleTransport::send(TaskId receiver, Batch batch) {
   const auto kind = static_cast<pb::FrameHeader::Kind>(pb::FrameHeader::TUPLES + static_cast<int>(batch.kind));
   pb::FrameHeader header = channelHeader(kind, batch.sender, receiver, batch.checkpoint);
   header.set_starved(batch.starved);
+  if (batch.kind == Batch::Kind::Watermark) header.set_time(batch.mark.watermark);
+  header.set_is_idle(batch.mark.isIdle);
+  header.set_asks_for_watermark(batch.asksForWatermark);
   sendInOrder(workerOfTask_[receiver], std::move(header), batch.records);
 }
 
@@ -102,6 +105,12 @@ void TupleTransport::grant(TaskId sender, TaskId receiver, std::uint64_t limit) 
 
 void TupleTransport::acknowledge(TaskId input, std::string_view acks) {
   sendInOrder(workerOfTask_[input], channelHeader(pb::FrameHeader::ACKS, 0, input, 0), acks);
+}
+
+void TupleTransport::tellTime(TaskId task, TimeNews news) {
+  pb::FrameHeader header = channelHeader(pb::FrameHeader::TIME_NEWS, news.from, task, 0);
+  header.set_time(news.time);
+  sendInOrder(workerOfTask_[task], std::move(header), {});
 }
 
 zmq::message_t TupleTransport::frame(std::uint32_t worker, pb::FrameHeader& header, std::string_view records) const {
@@ -181,9 +190,17 @@ void TupleTransport::receive(zmq::message_t message, Exchange& local) {
   }
   if (header.kind() == pb::FrameHeader::CREDIT) return local.grant(header.sender(), header.receiver(), header.number());
   if (header.kind() == pb::FrameHeader::ACKS) return local.acknowledge(header.receiver(), bytes.substr(recordsAt));
+  if (header.kind() == pb::FrameHeader::TIME_NEWS)
+    return local.tellTime(header.receiver(), {header.sender(), header.time()});
   const auto kind = static_cast<Batch::Kind>(header.kind() - pb::FrameHeader::TUPLES);
-  local.send(header.receiver(),
-             {kind, header.sender(), header.starved(), header.number(), bytes.substr(recordsAt), owner});
+  local.send(header.receiver(), {kind,
+                                 header.sender(),
+                                 header.starved(),
+                                 header.number(),
+                                 bytes.substr(recordsAt),
+                                 owner,
+                                 {header.time(), header.is_idle()},
+                                 header.asks_for_watermark()});
 }
 
 void TupleTransport::tick(const OnBroken& onBroken) {

@@ -43,6 +43,7 @@ class ByteWriter {
   }
 
   std::string_view bytes() const { return {begin_, end_}; }
+  void clear() { end_ = begin_; }
 
  private:
   char* room(std::size_t size) {

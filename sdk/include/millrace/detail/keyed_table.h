@@ -7,7 +7,9 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <new>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 namespace millrace {
@@ -26,6 +28,15 @@ struct CurrentKey {
   std::uint32_t hash = 0;
   /// Empty outside `execute`.
   std::string_view bytes;
+  /// In a scoped table, a key has a value for each of these. `hash` covers it.
+  std::int64_t scope = 0;
+
+  static std::uint32_t hashOfScope(std::int64_t number) {
+    return static_cast<std::uint32_t>(static_cast<std::uint64_t>(number) * 0x9E3779B97F4A7C15 >> 32);
+  }
+  CurrentKey at(std::int64_t other) const {
+    return {low, high, hash - hashOfScope(scope) + hashOfScope(other), bytes, other};
+  }
 };
 
 /// The head of a table entry. The value follows it.
@@ -55,19 +66,43 @@ struct Slot {
   std::uint8_t storedIn;
 };
 
+/// In a scoped table, the scope comes between the two.
+inline constexpr std::size_t kScopedOffset = sizeof(Slot) + sizeof(std::int64_t);
+
 /// How a table handles the values of one type.
 struct ValueOps {
   std::size_t offset;
   std::size_t stride;
-  void (*construct)(void* at);
+  std::function<void(void* at)> construct;
   /// Null where copying the bytes moves a value, and nothing is needed to destroy it.
-  void (*moveAndDestroy)(void* from, void* to);
-  void (*destroy)(void* at);
+  std::function<void(void* from, void* to)> moveAndDestroy;
+  std::function<void(void* at)> destroy;
+  bool isScoped = false;
+};
+
+template <class T, bool IsScoped = false>
+struct ValueLayout {
+  static constexpr std::size_t kAlignment = alignof(T) > alignof(Slot) ? alignof(T) : alignof(Slot);
+  static constexpr std::size_t aligned(std::size_t size) { return (size + kAlignment - 1) / kAlignment * kAlignment; }
+  static constexpr std::size_t kOffset = aligned(IsScoped ? kScopedOffset : sizeof(Slot));
+  static constexpr std::size_t kStride = aligned(kOffset + sizeof(T));
+
+  static ValueOps ops() {
+    ValueOps ops{kOffset, kStride, [](void* at) { new (at) T(); }, nullptr, nullptr, IsScoped};
+    if constexpr (!std::is_trivially_copyable_v<T>) {
+      ops.destroy = [](void* at) { static_cast<T*>(at)->~T(); };
+      ops.moveAndDestroy = [](void* from, void* to) {
+        new (to) T(std::move(*static_cast<T*>(from)));
+        static_cast<T*>(from)->~T();
+      };
+    }
+    return ops;
+  }
 };
 
 struct ValueCodec {
-  void (*write)(ByteWriter& out, void* value);
-  void (*read)(ByteReader& in, void* value);
+  std::function<void(ByteWriter& out, void* value)> write;
+  std::function<void(ByteReader& in, void* value)> read;
 };
 
 /// An open-addressing hash table from a task's current key to one value. The engine prefetches its slots.
@@ -76,13 +111,24 @@ class KeyedTable {
   /// Returns false to erase the entry.
   using Visitor = std::function<bool(const Tuple& key, void* value)>;
 
-  explicit KeyedTable(const ValueOps& ops);
+  /// Makes a key the current one of all the task's tables, for as long as it lives.
+  class Visit {
+   public:
+    Visit(KeyedTable& table, const CurrentKey& key) : current_(const_cast<CurrentKey&>(*table.key_)) { current_ = key; }
+    Visit(const Visit&) = delete;
+    ~Visit() { current_ = {}; }
+
+   private:
+    CurrentKey& current_;
+  };
+
+  explicit KeyedTable(ValueOps ops);
   KeyedTable(const KeyedTable&) = delete;
   KeyedTable& operator=(const KeyedTable&) = delete;
   ~KeyedTable();
 
   /// `key` must outlive every lookup. `keyInfos` name the key's fields on each incoming edge.
-  void bind(const CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos);
+  void bind(CurrentKey& key, std::vector<std::shared_ptr<const StreamInfo>> keyInfos);
 
   /// The current key's value, made if there is none.
   template <std::size_t Offset, std::size_t Stride>
@@ -95,14 +141,43 @@ class KeyedTable {
       if (slot.flags == 0 || slot.hash == key.hash) return obtainSlowly(index);
     }
   }
-  const void* find() const;
-  void erase();
+  /// Throws if there is none.
+  const CurrentKey& currentKey() const;
+
+  // The same for any key. A value lasts until the next that is added.
+  void* obtain(const CurrentKey& key) {
+    scopeHash_ = CurrentKey::hashOfScope(key.scope);
+    void* const value = findReady(key);
+    return value != nullptr ? value : obtainSlowly(key, homeOf(key.hash));
+  }
+  /// Null unless the key is short, and `obtain` has nothing to do but find it.
+  [[gnu::always_inline]] void* findReady(const CurrentKey& key) const {
+    for (std::size_t index = homeOf(key.hash);; index = (index + 1) & mask_) {
+      Slot& slot = slotAt(index);
+      if (((slot.low ^ key.low) | (slot.high ^ key.high) | (slot.flags ^ kReady) | (slot.hash ^ key.hash)) == 0)
+        return scopeOf(slot) == key.scope ? valueOf(slot) : nullptr;
+      if (slot.flags == 0) return nullptr;
+    }
+  }
+  const void* find(const CurrentKey& key) const;
+  /// Returns whether it had a value.
+  bool erase(const CurrentKey& key);
+  void visitKeys(const std::function<void(const CurrentKey& key, void* value)>& visit) const;
+  /// `values` holds the tuple's.
+  Tuple describe(const CurrentKey& key, std::vector<ValueView>& values) const;
+
+  /// Gives memory back if most keys have been erased.
+  void trim();
+  /// For a table that no checkpoint follows. It keeps its memory.
+  void clear();
 
   void forEach(const std::function<void(const Tuple& key, const void* value)>& visit) const;
   void updateEach(const Visitor& visit);
   std::size_t size() const { return live_; }
 
-  [[gnu::always_inline]] void prefetch(std::uint32_t hash) const {
+  /// For a scoped table, in the scope that was last used, as the next tuples most likely are.
+  [[gnu::always_inline]] void prefetch(std::uint32_t hash) const { prefetchExactly(hash + scopeHash_); }
+  [[gnu::always_inline]] void prefetchExactly(std::uint32_t hash) const {
     __builtin_prefetch(&slotAt(homeOf(hash)), 1);
     // GCC deletes a loop that does nothing but prefetch.
     asm volatile("");
@@ -118,8 +193,14 @@ class KeyedTable {
   Slot& slotAt(std::size_t index) const { return *reinterpret_cast<Slot*>(slots_ + index * ops_.stride); }
   void* valueOf(Slot& slot) const { return reinterpret_cast<char*>(&slot) + ops_.offset; }
 
-  const CurrentKey& currentKey() const;
+  std::int64_t scopeOf(const Slot& slot) const {
+    return ops_.isScoped ? load<std::int64_t>(reinterpret_cast<const char*>(&slot + 1)) : 0;
+  }
+  CurrentKey keyOf(const Slot& slot) const;
+
   void* obtainSlowly(std::size_t from);
+  void* obtainSlowly(const CurrentKey& key, std::size_t from);
+  bool holds(const Slot& slot, const CurrentKey& key) const;
   /// The slot that holds `key`, or the free one where it belongs, searching `from` a point in its probe sequence.
   std::size_t probe(const CurrentKey& key, std::size_t from) const;
   /// The slot of `key`, with a value.
@@ -128,12 +209,13 @@ class KeyedTable {
   void eraseValue(Slot& slot);
   /// Makes room for `keys` keys, and drops the erased slots that no checkpoint still has to hear of.
   void rehash(std::size_t keys);
-  void visitLive(const std::function<void(const Tuple& key, std::size_t index)>& visit) const;
+  void visitLive(const std::function<void(std::size_t index)>& visit) const;
 
   char* slots_;
   std::size_t mask_ = 0;
   /// Differs between tasks, so that keys which come in the slot order of other tables do not pile up in this one.
-  std::uint64_t scatter_ = 0;
+  std::uint64_t scatter_ = 0x9E3779B97F4A7C15;
+  std::uint32_t scopeHash_ = 0;
   const CurrentKey* key_;
   ValueOps ops_;
   std::size_t used_ = 0;

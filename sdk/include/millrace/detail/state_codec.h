@@ -81,7 +81,7 @@ template <class T>
 struct Codec<T> {
   // The sign goes into the lowest bit, so that small negative numbers are short too.
   static void write(ByteWriter& out, T& value) {
-    const auto number = static_cast<std::int64_t>(value);
+    const auto number = static_cast<std::int64_t>(value);  // NOLINT(bugprone-signed-char-misuse): it is a number
     out.writeNumber((static_cast<std::uint64_t>(number) << 1) ^ static_cast<std::uint64_t>(number >> 63));
   }
   static void read(ByteReader& in, T& value) {
@@ -261,7 +261,7 @@ struct Codec<T> {
 
   static void write(ByteWriter& out, T& container) {
     out.writeNumber(container.size());
-    for (const typename T::value_type& element : container) {
+    for (auto&& element : std::as_const(container)) {
       if constexpr (requires { typename T::mapped_type; }) {
         writeState(out, element.first);
         writeState(out, element.second);

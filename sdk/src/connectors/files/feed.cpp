@@ -10,6 +10,7 @@
 #include "connectors/records/options.h"
 
 namespace millrace {
+
 namespace {
 
 Format formatOfName(const std::string& name) {
@@ -22,13 +23,20 @@ Format formatOfName(const std::string& name) {
 
 }  // namespace
 
+void checkGuessedFormat(Format guessed, const std::string& path) {
+  if (formatOfName(path) != guessed && formatOfName(path) != Format::Lines)
+    failFatally("'{}' seems not to have the format that was guessed at submit; set the option 'format'", path);
+}
+
 bool isPipe(const std::string& path) {
   std::error_code missing;
   return path == "-" || fs::is_fifo(path, missing) || fs::is_character_file(path, missing) ||
          fs::is_socket(path, missing);
 }
 
-Format guessFormat(const fs::path& base, const std::string& pattern) {
+Format guessFormat(const fs::path& base, const FileInput::Options& options) {
+  if (!options.records.pattern.empty()) return Format::Lines;
+  const std::string& pattern = options.path;
   const Format named = formatOfName(pattern);
   const std::vector<std::string> files =
       named == Format::Lines ? visibleFiles(base, pattern) : std::vector<std::string>();

@@ -18,6 +18,8 @@ class Feed {
   virtual bool pump(RecordEmitter& emitter, int budget) = 0;
   /// Brings the input's positions up to date.
   virtual void save() {}
+  /// Nothing more will be read, though there may be more.
+  virtual void end() {}
   /// Its part of the input's rate.
   virtual double share() const = 0;
 };
@@ -25,8 +27,10 @@ class Feed {
 /// Whether the path is `-`, or names a pipe or a device.
 bool isPipe(const std::string& path);
 
-/// The format that the extensions of the pattern, or else of its files, stand for. Throws if they differ.
-Format guessFormat(const fs::path& base, const std::string& pattern);
+/// The format that the extensions of the path, or else of its files, stand for. Throws if they differ.
+Format guessFormat(const fs::path& base, const FileInput::Options& options);
+/// Throws if the file's extension says otherwise, as that of one which the submitter did not see may.
+void checkGuessedFormat(Format guessed, const std::string& path);
 
 /// `options` must outlive these.
 std::unique_ptr<RecordReader> readRecords(const FileInput::Options& options, std::unique_ptr<ByteSource> source,

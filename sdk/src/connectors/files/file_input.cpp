@@ -80,6 +80,7 @@ void FileInput::declareOptions(OptionDeclarer& options) {
   options_.declare(options);
   options.add(file_options::kBase, base_, "");
   options.add("is-pipe", isPipe_, "");
+  options.add("is-format-guessed", isFormatGuessed_, "");
 }
 
 void FileInput::resolveOptions() {
@@ -89,7 +90,8 @@ void FileInput::resolveOptions() {
   isPipe_ = isPipe(options_.path);
   recoded(nullptr, options_.encoding, {});
   ReadOptions& records = options_.records;
-  if (records.format == Format::Auto) records.format = guessFormat(base_, options_.path);
+  isFormatGuessed_ = records.format == Format::Auto && records.pattern.empty();
+  if (records.format == Format::Auto) records.format = guessFormat(base_, options_);
   if (isPipe_) return resolveStreamOptions(records);
   checkOptions(records);
   if (!isTabular(records.format) || !records.columns.empty()) return;
@@ -129,10 +131,13 @@ void FileInput::start(const Config& /*config*/, StreamChannel& out) {
     // After a restart, a file may be missing because it is being rotated.
     checkVisible(base_, options_.path, context().attempt() > 1);
     const Timestamp began(std::chrono::microseconds(std::stoll(context().discovered())));
-    feed = std::make_unique<FollowingFeed>(options_, base_, began, context(), positions_);
+    feed = std::make_unique<FollowingFeed>(options_, base_, began, isFormatGuessed_, context(), positions_);
   } else {
     pb::FileListing listing = parseListing(context().discovered());
     checkNothingUnlisted(base_, options_.path, listing);
+    for (const pb::ListedFile& file : listing.files()) {
+      if (isFormatGuessed_) checkGuessedFormat(options_.records.format, file.path());
+    }
     feed = std::make_unique<ListedFeed>(options_, std::move(listing), context(), positions_);
   }
   const Pace pace(options_.recordsPerSecond * feed->share());
@@ -149,6 +154,8 @@ void FileInput::nextTuple() {
   if (!feed->pump(emitter, allowed)) channel().emitEnd();
   pace.spend(emitter.records() - before);
 }
+
+void FileInput::end() { reading_->feed->end(); }
 
 void FileInput::beforeCheckpoint(std::uint64_t /*checkpoint*/) { reading_->feed->save(); }
 

@@ -104,10 +104,16 @@ bool FollowedFile::pump(const FileInput::Options& options, RecordEmitter& emitte
   }
   if (source_ != nullptr) source_->isComplete = isComplete;
   if (reader_->name() != identity.path()) reader_->rename(identity.path());
+  clock->select();
   const RecordReader::Status result = emitter.pump(*reader_, budget);
   if (reader_->isPlaced()) position = reader_->position();
   if (result == RecordReader::Status::Record) return true;
+  clock->setCaughtUp(true);
   endsWithinRecord_ = result != RecordReader::Status::End && reader_->hasUnfinishedRecord();
+  const bool spansLines = endsWithinRecord_ && reader_->hasUnfinishedLines();
+  if (!spansLines || stuckAt_ == Time::max() || stuckPosition_ != position)
+    stuckAt_ = spansLines ? Clock::now() + 5s : Time::max();
+  stuckPosition_ = position;
   // Most files never grow again, and need no buffer.
   if (!std::exchange(drainedAt_, identity.size()) || result == RecordReader::Status::End) reader_.reset();
   return false;

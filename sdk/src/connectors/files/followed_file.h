@@ -33,9 +33,12 @@ class FollowedFile {
   /// Returns false once there is nothing more for now.
   bool pump(const FileInput::Options& options, RecordEmitter& emitter, int& budget, bool isComplete);
   bool endsWithinRecord() const { return endsWithinRecord_; }
+  /// Whether that record has had several lines for a while.
+  bool seemsStuck() const { return Clock::now() >= stuckAt_; }
 
   pb::FollowedFile identity;
   std::uint64_t position = 0;
+  std::unique_ptr<SplitClock> clock;
 
  private:
   class Source;
@@ -52,6 +55,8 @@ class FollowedFile {
   /// The size at which it was last read to its end.
   std::optional<std::uint64_t> drainedAt_;
   bool endsWithinRecord_ = false;
+  Time stuckAt_ = Time::max();
+  std::uint64_t stuckPosition_ = 0;
 };
 
 }  // namespace millrace

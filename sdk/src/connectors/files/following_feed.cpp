@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/paths.h"
+#include "connectors/files/compression.h"
 #include "connectors/files/rotation.h"
 
 namespace millrace {
@@ -15,6 +16,7 @@ namespace {
 constexpr Duration kScanPeriod = 50ms;
 /// A copy, compressed or not, is taken to be whole once it has not changed for this long.
 constexpr Duration kCopyPatience = 2s;
+constexpr Duration kTruncationPatience = 1min;
 /// A writer may go on with a file that was rotated away until it is told.
 constexpr Duration kWriterPatience = 5s;
 constexpr Duration kMemoryOfDeparted = 10min;
@@ -43,14 +45,21 @@ std::unique_ptr<FollowedFile> openIfThere(const std::string& path, std::uint64_t
 
 }  // namespace
 
-FollowingFeed::FollowingFeed(const FileInput::Options& options, fs::path base, Timestamp began, TaskContext& task,
-                             SplitPositions& positions)
-    : options_(options), base_(std::move(base)), began_(began), task_(task), positions_(positions) {
+FollowingFeed::FollowingFeed(const FileInput::Options& options, fs::path base, Timestamp began, bool isFormatGuessed,
+                             TaskContext& task, SplitPositions& positions)
+    : options_(options),
+      base_(std::move(base)),
+      began_(began),
+      isFormatGuessed_(isFormatGuessed),
+      task_(task),
+      positions_(positions) {
   for (const auto& [name, position] : positions) {
     Departed saved{{}, static_cast<std::uint64_t>(position)};
     if (!saved.identity.ParseFromString(name)) fail("the positions of the followed files are damaged");
     saved.identity.gone_unix_ms() != 0 ? departed_.push_back(saved) : restored_.push_back(saved);
   }
+  // So that a task with no files is idle.
+  task.openSplit();
   scan();
 }
 
@@ -96,8 +105,8 @@ FollowingFeed::Sightings FollowingFeed::look() const {
   for (const fs::path& directory : directories) {
     for (const std::string path : listDirectory(directory)) {
       if (wanted.contains(path)) continue;
-      const bool isRotated =
-          std::ranges::any_of(originalsOf(path), [&](auto original) { return originals.contains(original); });
+      const bool isRotated = std::ranges::any_of(
+          originalsOf(path), [&](const std::string& original) { return originals.contains(original); });
       add(path, [&](const struct stat& status) { return isRotated || inodes.contains(status.st_ino); }, false);
     }
   }
@@ -135,14 +144,21 @@ bool FollowingFeed::seemsComplete(const struct stat& status, bool isRotated) con
 }
 
 bool FollowingFeed::inherit(FollowedFile& file) {
+  const std::string& path = file.identity.path();
   const auto isCopyOf = [&](const Departed& gone) {
     const pb::FollowedFile& known = gone.identity;
-    if (known.first_line() != file.identity.first_line() || !areGenerations(known.first_path(), file.identity.path()))
-      return false;
+    if (known.first_line() != file.identity.first_line()) return false;
     // Under the same name, only a file that has just taken the other's place is not a new one.
-    if (known.path() == file.identity.path() && !file.isCompressed())
-      return known.gone_unix_ms() == 0 && file.continues(known);
-    return !originalsOf(file.identity.path()).empty() && file.startsLike(known);
+    if (known.path() == path && !file.isCompressed()) return known.gone_unix_ms() == 0 && file.continues(known);
+    // A copy was written before its original went. Compressing it keeps that time.
+    const bool wasWrittenBefore = known.gone_unix_ms() == 0 ||
+                                  toTimestamp(file.status().st_mtim).time_since_epoch() <= known.gone_unix_ms() * 1ms;
+    const bool isRotation = withoutCompression(path) == known.path() ||
+                            (!originalsOf(path).empty() && areGenerations(known.first_path(), path));
+    // A copy may lack the last lines that were read, and then has no end to compare.
+    const bool hasEnd = !file.isCompressed() && static_cast<std::uint64_t>(file.status().st_size) >= known.size();
+    return isRotation && (wasWrittenBefore || withoutCompression(path) == known.path()) &&
+           (hasEnd ? file.continues(known) : file.startsLike(known));
   };
   const auto gone = std::ranges::find_if(departed_, isCopyOf);
   if (gone == departed_.end()) return false;
@@ -150,6 +166,8 @@ bool FollowingFeed::inherit(FollowedFile& file) {
   file.position =
       std::min(gone->position, countsFileBytes ? static_cast<std::uint64_t>(file.status().st_size) : UINT64_MAX);
   file.identity.set_first_path(gone->identity.first_path());
+  task_.logger().info(
+      fmt::format("'{}' is a copy of '{}', and is read on from byte {}", path, gone->identity.path(), file.position));
   const auto open = files_.find(gone->identity.inode());
   if (open != files_.end() && open->second->status().st_nlink == 0) files_.erase(open);
   departed_.erase(gone);
@@ -172,15 +190,18 @@ bool FollowingFeed::consider(const Sighting& sighting) {
 
   if (!inherit(*file)) {
     if (!sighting.isWanted && toTimestamp(sighting.status.st_mtim) < began_) return true;
-    // Its original may be about to be truncated or deleted.
+    // Its original may be about to be truncated or deleted. Copying and truncating a large file takes a while.
     const auto isOriginal = [&](const auto& entry) {
       const pb::FollowedFile& known = entry.second->identity;
-      return known.first_line() == file->identity.first_line() && areGenerations(known.first_path(), sighting.path) &&
-             file->startsLike(known);
+      return known.first_line() == file->identity.first_line() &&
+             originalsOf(known.path()).size() < originalsOf(sighting.path).size() + (file->isCompressed() ? 1 : 0) &&
+             areGenerations(known.path(), sighting.path) &&
+             (file->isCompressed() ? file->startsLike(known) : entry.second->continues(file->identity));
     };
-    if (quiet < kCopyPatience && !originalsOf(sighting.path).empty() && std::ranges::any_of(files_, isOriginal))
-      return false;
+    file->update();
+    if (quiet < kTruncationPatience && std::ranges::any_of(files_, isOriginal)) return false;
   }
+  if (isFormatGuessed_) checkGuessedFormat(options_.records.format, sighting.path);
   file->update();
   files_[sighting.status.st_ino] = std::move(file);
   return false;
@@ -217,11 +238,12 @@ void FollowingFeed::scan() {
       passedOver.emplace(inode, changed);
   }
   passedOver_ = std::move(passedOver);
+  noteDepartures();
   plan(sightings);
   nextScan_ = Clock::now() + std::max(kScanPeriod, 10 * (Clock::now() - began));
 }
 
-void FollowingFeed::plan(const Sightings& sightings) {
+void FollowingFeed::noteDepartures() {
   const std::int64_t now = unixMillis();
   std::erase_if(departed_, [&](Departed& gone) {
     if (gone.identity.gone_unix_ms() != 0) {
@@ -242,17 +264,47 @@ void FollowingFeed::plan(const Sightings& sightings) {
     return false;
   });
   while (departed_.size() > kMostDeparted) departed_.pop_front();
+}
 
-  double unfinished = 0;
+void FollowingFeed::noteStuckRecord(const FollowedFile* stuck) {
+  if (!std::exchange(isStuck_, stuck != nullptr) && stuck == nullptr) return;
+  task_.setTrouble(
+      stuck == nullptr
+          ? ""
+          : fmt::format("'{}' has gone on for lines since byte {} without ending that record; is a quote never closed?",
+                        stuck->identity.path(), stuck->position));
+}
+
+void FollowingFeed::end() {
   for (const auto& [inode, file] : files_) {
-    const auto sighting = sightings.find(inode);
-    const pb::FollowedFile& known = file->identity;
+    if (!file->endsWithinRecord()) continue;
+    task_.logger().warn(fmt::format("'{}' ends in an unfinished record at byte {}, which was not emitted",
+                                    file->identity.path(), file->position));
+  }
+}
+
+void FollowingFeed::plan(const Sightings& sightings) {
+  double unfinished = 0;
+  const FollowedFile* stuck = nullptr;
+  std::erase_if(files_, [&](const auto& entry) {
+    FollowedFile& file = *entry.second;
+    const auto sighting = sightings.find(entry.first);
+    const pb::FollowedFile& known = file.identity;
     const bool isRotated = sighting == sightings.end() || !sighting->second.isWanted ||
                            (known.path() != known.first_path() && areGenerations(known.first_path(), known.path()));
-    const bool isComplete = seemsComplete(file->status(), isRotated);
-    if (file->hasWork(isComplete)) work_.push_back({file.get(), isComplete});
-    unfinished += file->endsWithinRecord() ? 1 : 0;
-  }
+    const bool isComplete = seemsComplete(file.status(), isRotated);
+    if (!file.clock) file.clock = task_.openSplit();
+    if (file.hasWork(isComplete)) {
+      file.clock->setCaughtUp(false);
+      work_.push_back({&file, isComplete});
+      return false;
+    }
+    unfinished += file.endsWithinRecord() ? 1 : 0;
+    if (file.seemsStuck()) stuck = &file;
+    // It was moved out of sight, and its writer has had time to notice.
+    return sighting == sightings.end() && quietOf(file.status()) >= kWriterPatience;
+  });
+  noteStuckRecord(stuck);
   // A rotated file comes before the one that took its place.
   std::ranges::sort(work_, {}, [](const Work& work) { return toTimestamp(work.file->status().st_mtim); });
   task_.gauge("followed-files").set(static_cast<double>(files_.size()));

@@ -13,11 +13,12 @@ namespace millrace {
 class FollowingFeed final : public Feed {
  public:
   /// Rotated copies that were last written before `began` are no part of the input.
-  FollowingFeed(const FileInput::Options& options, fs::path base, Timestamp began, TaskContext& task,
-                SplitPositions& positions);
+  FollowingFeed(const FileInput::Options& options, fs::path base, Timestamp began, bool isFormatGuessed,
+                TaskContext& task, SplitPositions& positions);
 
   bool pump(RecordEmitter& emitter, int budget) override;
   void save() override;
+  void end() override;
   double share() const override { return 1.0 / task_.taskCount(); }
 
  private:
@@ -50,10 +51,13 @@ class FollowingFeed final : public Feed {
   /// If `file` is a copy of one that is gone, takes over that one's position.
   bool inherit(FollowedFile& file);
   void plan(const Sightings& sightings);
+  void noteDepartures();
+  void noteStuckRecord(const FollowedFile* stuck);
 
   const FileInput::Options& options_;
   const fs::path base_;
   const Timestamp began_;
+  const bool isFormatGuessed_;
   TaskContext& task_;
   SplitPositions& positions_;
 
@@ -66,6 +70,7 @@ class FollowingFeed final : public Feed {
   std::map<std::uint64_t, Timestamp> passedOver_;
   std::deque<Work> work_;
   Time nextScan_;
+  bool isStuck_ = false;
   const Time started_ = Clock::now();
 };
 

@@ -14,9 +14,13 @@ constexpr std::size_t kMostTasksPerTable = 4;
 
 }  // namespace
 
-ListedFeed::ListedFeed(const FileInput::Options& options, pb::FileListing listing, const TaskContext& task,
+ListedFeed::ListedFeed(const FileInput::Options& options, pb::FileListing listing, TaskContext& task,
                        SplitPositions& positions)
-    : options_(options), listing_(std::move(listing)), positions_(positions) {
+    : options_(options),
+      listing_(std::move(listing)),
+      positions_(positions),
+      unopenedFiles_(task.openSplit()),
+      lastFile_(task.openSplit()) {
   const auto tasks = static_cast<std::size_t>(task.taskCount());
   const std::size_t tasksPerFile = isTabular(options.records.format) ? std::min(tasks, kMostTasksPerTable) : tasks;
   const std::vector<Split> splits = splitFiles(listing_);
@@ -36,6 +40,10 @@ ListedFeed::ListedFeed(const FileInput::Options& options, pb::FileListing listin
 
 void ListedFeed::openNextSplit() {
   const Split split = unopened_.front();
+  if (split.file == unopened_.back().file) {
+    unopenedFiles_.reset();
+    lastFile_->select();
+  }
   unopened_.pop_front();
   std::int64_t& position = positions_[fmt::format("{}:{}", split.file, split.begin)];
   if (position == kDone) return;

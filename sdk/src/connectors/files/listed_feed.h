@@ -10,8 +10,7 @@ namespace millrace {
 /// Reads a task's splits of the files that were listed when the run began.
 class ListedFeed final : public Feed {
  public:
-  ListedFeed(const FileInput::Options& options, pb::FileListing listing, const TaskContext& task,
-             SplitPositions& positions);
+  ListedFeed(const FileInput::Options& options, pb::FileListing listing, TaskContext& task, SplitPositions& positions);
 
   bool pump(RecordEmitter& emitter, int budget) override;
   double share() const override { return share_; }
@@ -24,6 +23,10 @@ class ListedFeed final : public Feed {
   SplitPositions& positions_;
   std::deque<Split> unopened_;
   double share_ = 0;
+
+  /// A file's times say nothing of the next one's, so there is a watermark only within the last.
+  std::unique_ptr<SplitClock> unopenedFiles_;
+  std::unique_ptr<SplitClock> lastFile_;
 
   int file_ = -1;
   std::unique_ptr<RecordReader> reader_;

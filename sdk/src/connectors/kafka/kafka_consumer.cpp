@@ -28,7 +28,7 @@ KafkaConsumer::KafkaConsumer(const KafkaInput::Options& options, const TaskConte
                {"enable.auto.commit", "false"},
                {"enable.auto.offset.store", "false"},
                {"auto.offset.reset", "error"},
-               {"enable.partition.eof", options.untilEnd ? "true" : "false"},
+               {"enable.partition.eof", "true"},
                // An empty partition's fetch holds up the others at its broker for this long.
                {"fetch.wait.max.ms", "100"}}),
       messages_(::rd_kafka_queue_get_consumer(client_.get())),
@@ -103,8 +103,9 @@ void KafkaConsumer::assign(const KafkaOffsets& offsets) {
   if (error) fail("cannot read the partitions: {}", ::rd_kafka_error_string(error.get()));
 }
 
-void KafkaConsumer::pause(const KafkaPartition& partition) {
-  ::rd_kafka_pause_partitions(client_.get(), toList({{partition, 0}}).get());
+void KafkaConsumer::setPaused(const KafkaPartition& partition, bool isPaused) {
+  const PartitionList list = toList({{partition, 0}});
+  (isPaused ? ::rd_kafka_pause_partitions : ::rd_kafka_resume_partitions)(client_.get(), list.get());
 }
 
 KafkaMessage KafkaConsumer::poll() {

@@ -36,7 +36,7 @@ class KafkaConsumer {
   KafkaOffsets committed(const KafkaOffsets& partitions);
 
   void assign(const KafkaOffsets& offsets);
-  void pause(const KafkaPartition& partition);
+  void setPaused(const KafkaPartition& partition, bool isPaused);
   /// Null if there is none now; `descriptor` then becomes readable when there is.
   KafkaMessage poll();
   int descriptor() const { return wakeup_.fd(); }

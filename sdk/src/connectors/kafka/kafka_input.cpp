@@ -26,13 +26,15 @@ std::optional<Timestamp> startTimeOf(const KafkaInput::Options& options) {
 }
 
 /// A line for each partition: its topic and number, and the offsets to start and to end at.
-std::string findBounds(const KafkaInput::Options& options, KafkaConsumer& consumer) {
+std::string findBounds(const KafkaInput::Options& options, KafkaConsumer& consumer, const Logger& logger) {
   const KafkaOffsets ends = consumer.offsetsAt(consumer.partitions(RD_KAFKA_OFFSET_END, true));
   KafkaOffsets starts = options.start == "committed" ? consumer.committed(ends) : ends;
   const std::optional<Timestamp> time = startTimeOf(options);
   if (time) {
     for (auto& [partition, offset] : starts) offset = std::max<std::int64_t>(time->time_since_epoch() / 1ms, 0);
     starts = consumer.offsetsAt(starts);
+    if (std::ranges::all_of(starts, [](const auto& entry) { return entry.second < 0; }))
+      logger.warn(fmt::format("the brokers have no message from {} on, so reading starts at the end", options.start));
   }
   std::string bounds;
   for (auto [partition, start] : starts) {
@@ -67,10 +69,11 @@ class KafkaInput::Reading {
   /// Returns false at the end.
   bool pump() {
     constexpr int kMessagesPerCall = 64;
-    if (options_.untilEnd && hasLooked_ && unfinished_ == 0) return false;
+    if (options_.untilEnd && !unassigned_ && unfinished_ == 0) return false;
     if (consumer_.client().takeError())
       nextLook_ = Clock::now() + outage_.note(consumer_.client().describeTrouble("a connection was lost"));
     if (coarseNow() >= nextLook_) lookForPartitions();
+    if (coarseNow() >= nextAlignment_) align();
     for (int count = 0; count < kMessagesPerCall; ++count) {
       const KafkaMessage message = consumer_.poll();
       if (!message) {
@@ -100,7 +103,10 @@ class KafkaInput::Reading {
     /// In the input's positions.
     std::int64_t* next;
     std::int64_t end;
-    bool isFinished;
+    /// Null once it is finished.
+    std::unique_ptr<SplitClock> clock;
+    bool isPaused = false;
+    bool isAtEnd = false;
   };
   using Partitions = std::map<KafkaPartition, Progress>;
 
@@ -132,11 +138,11 @@ class KafkaInput::Reading {
                                : bounds_.contains(partition) ? bounds_[partition].second
                                                              : 0;
       const bool isFinished = std::max<std::int64_t>(next, 0) >= end;
-      partitions_.emplace(partition, Progress{&next, end, isFinished});
+      partitions_.emplace(partition, Progress{&next, end, isFinished ? nullptr : task_.openSplit()});
       if (!isFinished) assigned[partition] = next;
     }
     unfinished_ += assigned.size();
-    hasLooked_ = true;
+    unassigned_.reset();
     if (!assigned.empty()) consumer_.assign(assigned);
   }
 
@@ -181,14 +187,28 @@ class KafkaInput::Reading {
     Partitions::value_type* const entry = find(message);
     const bool isEnd = message.err == RD_KAFKA_RESP_ERR__PARTITION_EOF;
     if (message.err != RD_KAFKA_RESP_ERR_NO_ERROR && !isEnd) return handleError(message, entry);
-    if (entry == nullptr || entry->second.isFinished) return;
+    if (entry == nullptr || !entry->second.clock) return;
     auto& [partition, progress] = *entry;
+    progress.isAtEnd = isEnd;
+    progress.clock->setCaughtUp(isEnd);
+    progress.clock->select();
     if (!isEnd && message.offset < progress.end) emit(partition, message);
     *progress.next = std::min(message.offset + (isEnd ? 0 : 1), progress.end);
     if (*progress.next < progress.end) return;
-    progress.isFinished = true;
+    progress.clock.reset();
     --unfinished_;
-    consumer_.pause(partition);
+    consumer_.setPaused(partition, true);
+  }
+
+  /// Pauses the partitions that are far ahead in event time. While the brokers are away, none is known to be idle.
+  void align() {
+    for (auto& [partition, progress] : partitions_) {
+      if (!progress.clock) continue;
+      const bool isAhead = progress.clock->isAhead();
+      if (std::exchange(progress.isPaused, isAhead) != isAhead) consumer_.setPaused(partition, isAhead);
+      progress.clock->setCaughtUp(progress.isAtEnd && !isAhead && !outage_.isOn());
+    }
+    nextAlignment_ = coarseNow() + 20ms;
   }
 
   void emit(const KafkaPartition& partition, const rd_kafka_message_t& message) {
@@ -217,7 +237,9 @@ class KafkaInput::Reading {
 
   /// Of the partitions that there were when the run began.
   std::map<KafkaPartition, std::pair<std::int64_t, std::int64_t>> bounds_;
-  bool hasLooked_ = false;
+  /// Holds the watermark back until the task knows its partitions.
+  std::unique_ptr<SplitClock> unassigned_ = task_.openSplit();
+  Time nextAlignment_;
   Partitions partitions_;
   std::size_t unfinished_ = 0;
   const rd_kafka_topic_t* lastTopic_ = nullptr;
@@ -265,7 +287,7 @@ void KafkaInput::declareState(StateDeclarer& state) {
 std::string KafkaInput::discover(const Config& /*config*/) {
   KafkaConsumer consumer(options_, context());
   std::string bounds;
-  Outage(context()).retry([&] { bounds = findBounds(options_, consumer); });
+  Outage(context()).retry([&] { bounds = findBounds(options_, consumer, context().logger()); });
   return bounds;
 }
 

@@ -28,6 +28,7 @@ class KafkaOutput::Writing {
   }
 
   void send(const Tuple& tuple) {
+    hasSent_ = true;
     key_.clear();
     value_.clear();
     const char* const key = keyField_ ? bytesOf(tuple.views()[*keyField_], key_) : nullptr;
@@ -39,8 +40,9 @@ class KafkaOutput::Writing {
         return true;
       const rd_kafka_resp_err_t error = ::rd_kafka_last_error();
       if (error != RD_KAFKA_RESP_ERR__QUEUE_FULL)
-        fail("cannot send {} bytes to topic '{}': {}", value_.size(), ::rd_kafka_topic_name(topic_.get()),
-             ::rd_kafka_err2str(error));
+        fail("cannot send {} bytes to topic '{}': {}{}", value_.size(), ::rd_kafka_topic_name(topic_.get()),
+             ::rd_kafka_err2str(error),
+             error == RD_KAFKA_RESP_ERR_MSG_SIZE_TOO_LARGE ? "; the property message.max.bytes sets the limit" : "");
       ::rd_kafka_poll(client_.get(), 1);
       return false;
     });
@@ -50,6 +52,7 @@ class KafkaOutput::Writing {
     persist([&] { return ::rd_kafka_flush(client_.get(), 100) == RD_KAFKA_RESP_ERR_NO_ERROR; });
     client_.takeError();
     client_.forgetTrouble();
+    hasDelivered_ |= hasSent_;
   }
 
  private:
@@ -66,6 +69,7 @@ class KafkaOutput::Writing {
     for (const Time began = Clock::now(); !isDone();) {
       client_.takeError();
       const std::string trouble = client_.describeTrouble("it is not taking messages");
+      if (client_.wasDenied() && !hasDelivered_ && task_.attempt() == 1) throw FatalError(trouble);
       if (Clock::now() - began > 1s) outage_.note(trouble);
       if (!task_.sleepFor(0s)) throw Unavailable(trouble);
     }
@@ -79,6 +83,8 @@ class KafkaOutput::Writing {
   Outage outage_;
   std::optional<std::size_t> keyField_;
   std::optional<std::size_t> valueField_;
+  bool hasSent_ = false;
+  bool hasDelivered_ = false;
   std::string key_;
   std::string value_;
 };

@@ -20,7 +20,7 @@ std::string oneLine(const char* message) {
 
 /// Lost connections, deadlocks, a lack of resources, a server that is stopping, locks, and a standby after a failover.
 bool mayPass(std::string_view state) {
-  return std::ranges::any_of(std::array{"08", "40", "53", "57", "58", "55P03", "25006", "25P03"},
+  return std::ranges::any_of(std::array{"08", "40", "53", "57P", "58", "55P03", "25006", "25P03"},
                              [&](std::string_view prefix) { return state.starts_with(prefix); });
 }
 
@@ -69,10 +69,11 @@ PostgresConnection::PostgresConnection(const std::string& connection, bool hasWo
     throw Unavailable("cannot reach PostgreSQL: " + reason);
   }
   ::PQsetNoticeProcessor(connection_.get(), [](void* /*unused*/, const char* /*notice*/) {}, nullptr);
-  // What is staged must be durable, and a worker that has frozen must not keep its locks.
+  // What is staged must be durable, a worker that has frozen must not keep its locks, and waiting for one must show.
   runScript(
       "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off';"
-      "SET idle_in_transaction_session_timeout = '60s'; SET default_transaction_isolation = 'read committed'");
+      "SET idle_in_transaction_session_timeout = '60s'; SET default_transaction_isolation = 'read committed';"
+      "SELECT set_config('lock_timeout', '5s', false) WHERE current_setting('lock_timeout') = '0'");
 }
 
 std::string PostgresConnection::where() const {
@@ -86,7 +87,11 @@ PostgresConnection::Result PostgresConnection::check(PGresult* raw) const {
   const char* const state = ::PQresultErrorField(raw, PG_DIAG_SQLSTATE);
   const std::string message = fmt::format("{}: {}", where(), oneLine(::PQerrorMessage(connection_.get())));
   if (state == nullptr || mayPass(state) || ::PQstatus(connection_.get()) != CONNECTION_OK) throw Unavailable(message);
-  throw FatalError(message);
+  const std::string_view code = state;
+  throw FatalError(message + (code == "42P01" ? " (a schema goes in the option 'schema')"
+                              : code == "22P02"
+                                  ? " (text stays text, even if empty; where it comes from a file, declare its type)"
+                                  : ""));
 }
 
 void PostgresConnection::runScript(const std::string& sql) { check(::PQexec(connection_.get(), sql.c_str())); }

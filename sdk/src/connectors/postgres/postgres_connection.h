@@ -26,7 +26,7 @@ class PostgresConnection {
  private:
   using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
 
-  Result check(PGresult* result) const;
+  Result check(PGresult* raw) const;
   std::string where() const;
 
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, ::PQfinish};

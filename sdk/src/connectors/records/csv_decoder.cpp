@@ -69,7 +69,7 @@ void CsvDecoder::check(const CsvRow& row) const {
   const std::size_t width = header_.names.size();
   if (row.cells().size() != width && (row.cells().size() < width || !row.isEmptyFrom(width)))
     failRecord("it has {}, where the table has {}", counted(row.cells().size(), "field"), width);
-  if (width > 1 && row.text() == header_.text) failRecord("it repeats the header");
+  if (width > 1 && withoutByteOrderMark(row.text()) == header_.text) failRecord("it repeats the header");
   if (!isUtf8(row.text())) failRecord("{}", kNotUtf8);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <span>
 
 #include "base/text.h"
 #include "connectors/records/options.h"
@@ -78,44 +79,68 @@ CsvHeader headerAt(const Table& table, std::size_t index) {
   return {table.dialect, namesIn(row), std::string(row.text()), row.end, index, hasPadding};
 }
 
-/// The first row that has all the columns, unless a later one that has them is also as wide as most.
+/// The first row that has all the columns. One name alone may be a title, so it yields to a wider row with it.
 std::optional<CsvHeader> findByNames(const std::vector<Table>& tables, const ReadOptions& options) {
   std::set<std::string> wanted;
   for (const std::string& column : options.columns) wanted.insert(looseName(column));
-  std::optional<CsvHeader> first;
+  std::optional<CsvHeader> alone;
   for (const Table& table : tables) {
-    for (std::size_t index = 0;
-         index < (options.headerLine > 0 ? std::min<std::size_t>(table.rows.size(), 1) : table.rows.size()); ++index) {
+    const std::size_t candidates = options.headerLine > 0 ? 1 : table.rows.size();
+    for (std::size_t index = 0; index < candidates; ++index) {
       const Row& row = table.rows[index];
       if (row.width() < wanted.size()) continue;
       std::set<std::string> names;
       for (const std::string& name : namesIn(row)) names.insert(looseName(name));
       if (!std::ranges::includes(names, wanted)) continue;
-      if (row.width() == table.width) return headerAt(table, index);
-      if (!first) first = headerAt(table, index);
+      if (row.width() > 1) return headerAt(table, index);
+      if (!alone) alone = headerAt(table, index);
     }
   }
-  return first;
+  return alone;
 }
 
 [[noreturn]] void failTitleOrHeader(const Row& row, const Row& next) {
-  fail("line {} could be a title or the header, beside line {}; set the option 'header-line'", row.line, next.line);
+  fail("the header could be line {} or line {}; set the option 'header-line', or name the 'columns'", row.line,
+       next.line);
 }
 
-/// The first row that names the last column in use. What is above it must look like titles.
+bool hasNumber(const Row& row) {
+  return std::ranges::any_of(row.cells(), [](const CsvRow::Cell& cell) {
+    const std::string_view text = trimmed(cell.text);
+    return text.find_first_of("0123456789") != std::string_view::npos &&
+           text.find_first_not_of("0123456789+-.,/: ") == std::string_view::npos;
+  });
+}
+
+/// Whether the rows above `index` look like titles and details of an export, and that one like a header.
+bool hasTitles(const Table& table, std::size_t index) {
+  const Row& header = table.rows[index];
+  // A column of its own with commas in it, such as `name` above `Smith, John`, looks much the same.
+  const bool isSetApart = table.rows[index - 1].isBeforeEmptyRow;
+  const bool mayBeValues = header.width() == 2 && (header.cells()[1].text.starts_with(' ') && !isSetApart);
+  const auto isShort = [&](const Row& row) {
+    return row.filled == 1 || (row.filled < header.filled && (isSetApart || 2 * row.filled <= header.filled));
+  };
+  return !hasNumber(header) && !mayBeValues && std::ranges::all_of(std::span(table.rows).first(index), isShort);
+}
+
+/// The first row that names the last column in use. Rows are passed over only if they look like titles.
 CsvHeader findByShape(const Table& table) {
   std::size_t used = 0;
   for (const Row& row : table.rows) used = std::max(used, row.width() == table.width ? row.reach : 0);
-  const auto header = std::ranges::find_if(table.rows, [&](const Row& row) { return row.reach >= used; });
-  const auto index = static_cast<std::size_t>(header - table.rows.begin());
-  for (std::size_t above = index; above-- > 0 && !table.rows[above].isBeforeEmptyRow;) {
-    const Row& row = table.rows[above];
-    if (row.filled <= std::max<std::size_t>(1, used / 2)) continue;
-    // It is as good a header, and the wider row further down is the one at fault.
-    if (above == 0 && index > 1) return headerAt(table, 0);
-    if (above == 0) failTitleOrHeader(row, *header);
+  const auto index = static_cast<std::size_t>(
+      std::ranges::find_if(table.rows, [&](const Row& row) { return row.reach >= used; }) - table.rows.begin());
+  const Row& first = table.rows.front();
+  if (index > 0 && hasTitles(table, index)) return headerAt(table, index);
+  // The first is as good a header, and the wider row further down is the one at fault.
+  if (index > 1 && first.filled > 1 && table.rows[1].width() == first.width()) return headerAt(table, 0);
+  if (index > 0) failTitleOrHeader(first, table.rows[index]);
+  // As wide as the table, but set apart from a row that could be the header too.
+  if (first.isBeforeEmptyRow && table.rows.size() > 2 && !table.rows[1].isBeforeEmptyRow && !hasNumber(table.rows[1]) &&
+      (hasNumber(first) || hasNumber(table.rows[2]))) {
+    failTitleOrHeader(first, table.rows[1]);
   }
-  return headerAt(table, index);
+  return headerAt(table, 0);
 }
 
 CsvHeader findWithoutNames(const std::vector<Table>& tables, const ReadOptions& options) {

@@ -33,6 +33,7 @@ class LineDecoder final : public Decoder {
 std::unique_ptr<Decoder> Decoder::make(const ReadOptions& options) {
   if (options.format == Format::JsonLines) return makeJsonDecoder(options);
   if (isTabular(options.format)) return std::make_unique<CsvDecoder>(options, headerless(options));
+  if (!options.pattern.empty()) return makePatternDecoder(options);
   return std::make_unique<LineDecoder>(options);
 }
 

@@ -24,6 +24,9 @@ class Decoder {
   /// Returns false for a record that is empty. Throws `Malformed`.
   virtual bool decode(std::string_view record) = 0;
 
+  /// The columns that were asked for, and that none of the records so far has had.
+  virtual std::vector<std::string> unseenColumns() const { return {}; }
+
   /// They last until the next `decode`, and as long as its text.
   std::span<const detail::ValueView> values() const { return values_; }
 
@@ -43,5 +46,6 @@ class Decoder {
 };
 
 std::unique_ptr<Decoder> makeJsonDecoder(const ReadOptions& options);
+std::unique_ptr<Decoder> makePatternDecoder(const ReadOptions& options);
 
 }  // namespace millrace

@@ -115,6 +115,8 @@ std::string Encoder::header(const TaskContext& context) const {
   std::string text;
   if (!isTabular(options_.format) || !options_.header) return text;
   const std::vector<std::string> fields = incomingFields(context);
+  if (fields == std::vector<std::string>{"record"})
+    context.logger().warn("its one column is 'record'; for a column for each key of JSON, name the input's 'columns'");
   for (const std::string& field : fields) {
     appendCell(text, field, fields.size() == 1);
     text += &field == &fields.back() ? '\n' : options_.format == Format::Tsv ? '\t' : ',';

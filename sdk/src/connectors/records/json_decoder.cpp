@@ -43,6 +43,7 @@ class JsonDecoder final : public Decoder {
     record = trimmed(withoutByteOrderMark(record));
     if (record.empty()) return false;
     const dom::object object = parse(record);
+    hasDecoded_ = true;
     if (isWhole_) {
       packer_.clear();
       members_.clear();
@@ -54,6 +55,14 @@ class JsonDecoder final : public Decoder {
     return true;
   }
 
+  std::vector<std::string> unseenColumns() const override {
+    std::vector<std::string> names;
+    for (const Column& column : columns_) {
+      if (hasDecoded_ && !column.wasSeen) names.push_back(column.name);
+    }
+    return names;
+  }
+
  private:
   struct Column {
     std::string name;
@@ -61,6 +70,7 @@ class JsonDecoder final : public Decoder {
     std::optional<ValueType> type;
     std::optional<dom::element> found{};
     std::string storage{};
+    bool wasSeen = false;
   };
   using Member = std::pair<std::string_view, dom::element>;
 
@@ -113,6 +123,7 @@ class JsonDecoder final : public Decoder {
   }
 
   ValueView valueOf(dom::element element, Column& column) {
+    column.wasSeen = true;
     const std::optional<ValueView> plain = viewOfPlain(element);
     if (plain && (!column.type || plain->type == column.type || plain->type == ValueType::Null)) return *plain;
     if (!column.type) {
@@ -194,6 +205,7 @@ class JsonDecoder final : public Decoder {
 
   /// The record is one map, and `columns_` only give types.
   const bool isWhole_;
+  bool hasDecoded_ = false;
   dom::parser parser_;
   std::vector<Column> columns_;
   std::string packer_;

@@ -32,6 +32,7 @@ void ReadOptions::declare(OptionDeclarer& options) {
   addFormat(options, format, "the format of the records; auto goes by a file's extension, and is otherwise lines");
   options.add("columns", columns, "the columns or keys to take; by default all");
   options.add("types", types, "by column: string, int, double, bool or timestamp");
+  options.add("pattern", pattern, "for lines: a regular expression whose named groups, (?P<name>...), are the fields");
   options.add("delimiter", delimiter, "one character, or tab; by default it is found");
   options.add("header", header, "look for a header; without one, the columns are taken in order");
   options.add("header-line", headerLine, "the line that holds the header; by default it is found");
@@ -99,14 +100,17 @@ void checkOptions(const ReadOptions& options) {
   delimiterOf(options);
   const TimeParser knowsZone(options);
   if (options.headerLine < 0) fail("the option 'header-line' counts from 1");
-  if (options.format == Format::Lines && (!options.columns.empty() || !options.types.empty()))
+  if (!options.pattern.empty() && (options.format != Format::Lines || !options.columns.empty()))
+    fail("the option 'pattern' is for lines, and its groups are the columns");
+  const std::vector<std::string> columns = options.pattern.empty() ? options.columns : groupsOf(options.pattern);
+  if (isPlainLines(options) && (!options.columns.empty() || !options.types.empty()))
     fail("lines have no columns or types; set the option 'format' to csv, tsv or jsonl");
   if (isTabular(options.format) && !options.header && options.columns.empty())
     fail("without a header, the option 'columns' must name the columns in their order");
   for (const auto& [column, type] : options.types) {
     typeNamed(type);
-    if (!options.columns.empty() && std::ranges::count(options.columns, looseName(column), looseName) == 0)
-      fail("the option 'types' names '{}', but the columns are {}", column, join(options.columns));
+    if (!columns.empty() && std::ranges::count(columns, looseName(column), looseName) == 0)
+      fail("the option 'types' names '{}', but the columns are {}", column, join(columns));
   }
 }
 
@@ -119,6 +123,7 @@ void resolveStreamOptions(ReadOptions& options) {
 
 std::vector<std::string> fieldsOf(const ReadOptions& options) {
   if (!options.columns.empty()) return options.columns;
+  if (!options.pattern.empty()) return groupsOf(options.pattern);
   return {options.format == Format::JsonLines ? "record" : "line"};
 }
 

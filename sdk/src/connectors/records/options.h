@@ -13,6 +13,13 @@ namespace millrace {
 
 inline bool isTabular(Format format) { return format == Format::Csv || format == Format::Tsv; }
 
+inline bool isPlainLines(const ReadOptions& options) {
+  return options.format == Format::Lines && options.pattern.empty();
+}
+
+/// The names of a pattern's groups, in order. Throws if it is no pattern, or has none.
+std::vector<std::string> groupsOf(const std::string& pattern);
+
 /// Throws for options that contradict one another, or that cannot work.
 void checkOptions(const ReadOptions& options);
 

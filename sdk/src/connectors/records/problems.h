@@ -22,7 +22,11 @@ template <class... Arguments>
 /// The start of `text`, for a message.
 inline std::string excerpt(std::string_view text) {
   constexpr std::size_t kLongest = 60;
-  return std::string(text.substr(0, kLongest)) + (text.size() > kLongest ? "..." : "");
+  if (text.size() <= kLongest) return std::string(text);
+  // Not in the middle of a character.
+  std::size_t size = kLongest;
+  while (size > 0 && (text[size] & 0xC0) == 0x80) --size;
+  return std::string(text.substr(0, size)) + "...";
 }
 
 inline std::string_view trimmed(std::string_view text) {

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "connectors/records/problems.h"
+#include "connectors/records/utf8.h"
 
 namespace millrace {
 
@@ -18,7 +19,11 @@ void RecordEmitter::reject(const Place& place, std::string_view record, std::str
                 place.number, reason, kBadRecords);
   }
   context_.counter("bad-records").add();
-  bad_->emit(place.source, place.number, record, reason);
+  // So that any output can hold them.
+  const auto asText = [](std::string_view text) {
+    return isUtf8(text) ? Value(text) : Value(Bytes{std::string(text)});
+  };
+  bad_->emit(asText(place.source), place.number, asText(record), asText(reason));
 }
 
 void RecordEmitter::emit(Decoder& decoder, std::string_view record, std::span<const detail::ValueView> more,
@@ -45,7 +50,7 @@ void RecordEmitter::emitNulls(std::size_t count, std::span<const detail::ValueVi
 
 RecordReader::Status RecordEmitter::pump(RecordReader& reader, int& budget) {
   using Status = RecordReader::Status;
-  const bool isLines = reader.format() == Format::Lines;
+  const bool isLines = reader.isPlainLines();
   const bool hadHeader = reader.table() != nullptr;
   Status status = Status::Record;
   for (; budget > 0; --budget) {
@@ -63,7 +68,13 @@ RecordReader::Status RecordEmitter::pump(RecordReader& reader, int& budget) {
     }
   }
   if (!hadHeader && reader.table() != nullptr && reader.table()->header().titleRows > 0) {
-    context_.logger().info(describeTitle(reader.table()->header(), reader.name()));
+    context_.logger().warn(describeTitle(reader.table()->header(), reader.name()));
+  }
+  constexpr std::uint64_t kRecordsToJudge = 1000;
+  if (!hasJudgedColumns_ && records_ > 0 &&
+      (records_ >= kRecordsToJudge || status == Status::End || status == Status::Waiting)) {
+    hasJudgedColumns_ = true;
+    if (const std::string warning = reader.describeUnseenColumns(); !warning.empty()) context_.logger().warn(warning);
   }
   return budget == 0 ? Status::Record : status;
 }

@@ -36,6 +36,7 @@ class RecordEmitter {
   /// How many `pump` has emitted.
   std::uint64_t records() const { return records_; }
 
+  bool hasBadStream() const { return bad_ != nullptr; }
   void reject(const Place& place, std::string_view record, std::string_view reason);
 
  private:
@@ -46,6 +47,7 @@ class RecordEmitter {
   const std::shared_ptr<StreamInfo> info_ = std::make_shared<StreamInfo>();
   std::vector<detail::ValueView> joined_;
   std::uint64_t records_ = 0;
+  bool hasJudgedColumns_ = false;
 };
 
 }  // namespace millrace

@@ -20,9 +20,10 @@ constexpr std::uint64_t kReadBytes = 64 << 10;
 RecordReader::RecordReader(const ReadOptions& options, std::unique_ptr<ByteSource> source, std::string name)
     : options_(options),
       format_(options.format),
+      isPlain_(millrace::isPlainLines(options)),
       source_(std::move(source)),
       name_(std::move(name)),
-      decoder_(format_ == Format::JsonLines ? Decoder::make(options) : nullptr),
+      decoder_(isPlain_ || isTabular(format_) ? nullptr : Decoder::make(options)),
       countsLines_(!source_->countBefore(0, '\n')) {}
 
 std::uint64_t RecordReader::line() {
@@ -30,6 +31,13 @@ std::uint64_t RecordReader::line() {
   if (!countsLines_) return source_->countBefore(start, lineEnd_).value() + 1;
   lineEnds_ += countOf(lineEnd_, {&buffer_[std::exchange(countedTo_, start) - bufferOffset_], text_.data()});
   return lineEnds_ + 1;
+}
+
+std::string RecordReader::describeUnseenColumns() const {
+  const std::vector<std::string> unseen = decoder_ ? decoder_->unseenColumns() : std::vector<std::string>();
+  return unseen.empty() ? ""
+                        : fmt::format("'{}': no record so far has the key {}, so it is null; is it misspelt?", name_,
+                                      join(unseen, " or "));
 }
 
 bool RecordReader::refill() {
@@ -62,7 +70,7 @@ bool RecordReader::refill() {
 void RecordReader::checkStart() {
   const std::string_view head = unread();
   if (head.starts_with("\xff\xfe") || head.starts_with("\xfe\xff"))
-    failFatally("'{}' is UTF-16 or UTF-32; save it as UTF-8, or set the option 'encoding'", name_);
+    failFatally("'{}' is UTF-16 or UTF-32; save it as UTF-8, or for a file set the option 'encoding'", name_);
   if (head.starts_with("PK\x03\x04") || (head.size() > 262 && head.substr(257, 6) == "ustar\0"sv) ||
       (head.size() > 265 && head.substr(257, 8) == "ustar  \0"sv)) {
     failFatally("'{}' is a zip or tar archive, or a spreadsheet's own file; unpack it, or save it as CSV", name_);
@@ -158,7 +166,7 @@ RecordReader::Status RecordReader::nextWithCare() {
   if (text_.size() > limits::kTupleBytes)
     failFatally("'{}', line {}: the record is longer than the limit of {} MiB", name_, line(),
                 limits::kTupleBytes >> 20);
-  if (format_ == Format::Lines) return Status::Record;
+  if (isPlain_) return Status::Record;
   try {
     return (table_ != nullptr ? table_->decode(row_) : decoder_->decode(text_)) ? Status::Record : Status::Nothing;
   } catch (const Malformed&) {

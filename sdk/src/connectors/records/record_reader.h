@@ -40,7 +40,7 @@ class RecordReader {
 
   /// Throws `Malformed` for a record that it has then passed, and `FatalError` for what is wrong with all the rest.
   Status next() {
-    if (!isPlaced_ || position() >= end_ || format_ != Format::Lines) return nextWithCare();
+    if (!isPlaced_ || position() >= end_ || !isPlain_) return nextWithCare();
     const char* const start = buffer_.data() + consumed_;
     const auto* lineFeed = static_cast<const char*>(std::memchr(start, '\n', filled_ - consumed_));
     if (lineFeed == nullptr) return nextWithCare();
@@ -52,7 +52,7 @@ class RecordReader {
   // These three are of the last record, and last until the next call.
   std::string_view text() const { return text_; }
   std::uint64_t line();
-  /// Not for lines, which are just `text`.
+  /// Not for plain lines, which are just `text`.
   std::span<const detail::ValueView> values() const { return decoder_->values(); }
 
   /// Where the next record starts.
@@ -61,16 +61,19 @@ class RecordReader {
   bool isPlaced() const { return isPlaced_; }
   /// Whether it holds the start of a record whose end has not come.
   bool hasUnfinishedRecord() const { return consumed_ < filled_; }
+  bool hasUnfinishedLines() const { return unread().find('\n') != std::string_view::npos; }
 
   /// Reads up to the end of the header, and returns false if that must wait. `table` is null until then, and for other
   /// formats.
   bool readHeader();
   const CsvDecoder* table() const { return table_; }
+  /// A warning if no record so far has had some column, or else an empty string.
+  std::string describeUnseenColumns() const;
 
   const std::string& name() const { return name_; }
   void rename(std::string name) { name_ = std::move(name); }
   int descriptor() const { return source_->descriptor(); }
-  Format format() const { return format_; }
+  bool isPlainLines() const { return isPlain_; }
 
  private:
   static std::string_view withoutReturn(std::string_view line) {
@@ -90,6 +93,7 @@ class RecordReader {
 
   const ReadOptions& options_;
   const Format format_;
+  const bool isPlain_;
   std::unique_ptr<ByteSource> source_;
   std::string name_;
   std::unique_ptr<Decoder> decoder_;

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <span>
+#include <utility>
 
 #include "connectors/records/problems.h"
 
@@ -84,7 +85,8 @@ struct Date {
 void skipOrdinal(Cursor& in) { static_cast<void>(in.take("st") || in.take("nd") || in.take("rd") || in.take("th")); }
 
 /// The year is left empty where it follows the time, as `date` prints it.
-Date readDate(Cursor& in, Order order, std::string_view text) {
+Date readDate(Cursor& in, DateOrders& orders, std::string_view text) {
+  const Order order = orders.given;
   if (in.name(kWeekdays) != 0) in.skipSeparators();
   if (const int month = in.name(kMonths); month != 0) {
     in.skipSeparators();
@@ -108,7 +110,12 @@ Date readDate(Cursor& in, Order order, std::string_view text) {
   if (order == Order::MonthFirst) return {third, first.value, second};
   if (third.digits == 2 || (!isDotted && first.value <= 12 && second <= 12 && first.value != second))
     failAmbiguous(text);
-  return isDotted || first.value > 12 ? Date{third, second, first.value} : Date{third, first.value, second};
+  const Order shown = isDotted || first.value > 12 ? Order::DayFirst : Order::MonthFirst;
+  const bool tells = !isDotted && (first.value > 12) != (second > 12);
+  if (tells && std::exchange(orders.seen, shown) == (shown == Order::DayFirst ? Order::MonthFirst : Order::DayFirst))
+    fail("the date '{}' has day and month the other way round than an earlier one; set the option 'date-order'",
+         excerpt(text));
+  return shown == Order::DayFirst ? Date{third, second, first.value} : Date{third, first.value, second};
 }
 
 std::optional<microseconds> readTimeOfDay(Cursor& in) {
@@ -154,9 +161,9 @@ bool readZone(Cursor& in, std::optional<minutes>& offset) {
 
 }  // namespace
 
-std::optional<SpelledTime> readSpelledTime(std::string_view text, Order order) {
+std::optional<SpelledTime> readSpelledTime(std::string_view text, DateOrders& orders) {
   Cursor in(text);
-  Date date = readDate(in, order, text);
+  Date date = readDate(in, orders, text);
   const std::optional<microseconds> time = readTimeOfDay(in);
   SpelledTime result;
   if (!time || !readZone(in, result.offset)) return std::nullopt;

@@ -15,7 +15,13 @@ struct SpelledTime {
   std::optional<std::chrono::minutes> offset;
 };
 
+struct DateOrders {
+  ReadOptions::DateOrder given;
+  /// Without that, what the dates so far have shown.
+  ReadOptions::DateOrder seen{};
+};
+
 /// Reads a date with an optional time and zone. Throws if the order of its numbers is not given and cannot be told.
-std::optional<SpelledTime> readSpelledTime(std::string_view text, ReadOptions::DateOrder order);
+std::optional<SpelledTime> readSpelledTime(std::string_view text, DateOrders& orders);
 
 }  // namespace millrace

@@ -31,7 +31,7 @@ bool isPlainNumber(std::string_view text) {
 }  // namespace
 
 TimeParser::TimeParser(const ReadOptions& options)
-    : order_(options.dateOrder),
+    : order_{options.dateOrder},
       unit_(options.epochUnit),
       pattern_(options.timeFormat),
       zone_(std::make_shared<cctz::time_zone>()),
@@ -70,17 +70,22 @@ Timestamp TimeParser::fromLocal(Timestamp local, std::string_view text) const {
   return found.pre + (local - whole);
 }
 
-Timestamp TimeParser::parse(std::string_view text) const {
+Timestamp TimeParser::parse(std::string_view text) {
   if (!pattern_.empty()) {
     Timestamp time;
-    if (!cctz::parse(pattern_, std::string(text), *zone_, &time))
+    if (!cctz::parse(pattern_, std::string(text), cctz::utc_time_zone(), &time))
       failRecord("'{}' is not a time in the format '{}'", excerpt(text), pattern_);
-    return time;
+    // If the zone makes no difference, the text has an offset of its own.
+    Timestamp elsewhere = time;
+    if (!isUtc_) cctz::parse(pattern_, std::string(text), cctz::fixed_time_zone(1h), &elsewhere);
+    return elsewhere == time ? time : fromLocal(time, text);
   }
   const bool isNumber = isPlainNumber(text);
-  const bool mayBeDate = unit_ == Unit::Auto && (text.size() == 8 || text.size() == 14) &&
+  const bool mayBeDate = unit_ == Unit::Auto && text.size() >= 8 && text.size() <= 14 && text.size() % 2 == 0 &&
                          (text.starts_with("19") || text.starts_with("20"));
   const std::optional<SpelledTime> time = !isNumber || mayBeDate ? readSpelledTime(text, order_) : std::nullopt;
+  if (time && isNumber && (text.size() == 10 || text.size() == 12))
+    fail("the time '{}' could be a date or a count since 1970; set the option 'time-format' or 'epoch-unit'", text);
   if (time) return time->offset ? time->local - *time->offset : fromLocal(time->local, text);
   if (!isNumber)
     failRecord("'{}' is not a time in a known spelling; the option 'time-format' takes a pattern", excerpt(text));

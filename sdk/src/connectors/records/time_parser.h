@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "connectors/records/spelled_time.h"
+
 namespace cctz {
 class time_zone;
 }
@@ -19,13 +21,13 @@ class TimeParser {
   /// Throws for an unknown zone.
   explicit TimeParser(const ReadOptions& options);
 
-  Timestamp parse(std::string_view text) const;
+  Timestamp parse(std::string_view text);
 
  private:
   Timestamp fromNumber(std::string_view text) const;
   Timestamp fromLocal(Timestamp local, std::string_view text) const;
 
-  ReadOptions::DateOrder order_;
+  DateOrders order_;
   ReadOptions::EpochUnit unit_;
   std::string pattern_;
   std::shared_ptr<cctz::time_zone> zone_;

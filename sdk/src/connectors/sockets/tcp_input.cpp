@@ -107,6 +107,11 @@ class TcpInput::Reading {
                                       connection.socket.name, error.what()));
       task_.counter("broken-connections").add();
       return RecordReader::Status::End;
+    } catch (const FatalError& error) {
+      // What is wrong with one peer's whole stream need not stop the others.
+      if (!emitter_.hasBadStream()) throw;
+      emitter_.reject({connection.socket.name, "line", 0}, {}, error.what());
+      return RecordReader::Status::End;
     }
   }
 

@@ -1,0 +1,197 @@
+#include "windows/combiner.h"
+
+#include "values/key.h"
+#include "values/unpacking.h"
+#include "windows/fields.h"
+#include "windows/plain_states.h"
+#include "windows/window_store.h"
+
+namespace millrace {
+namespace {
+
+using detail::ValueView;
+using Kind = detail::Aggregator::Kind;
+
+constexpr std::size_t kMostEntries = 1 << 16;
+/// The user's own states may grow with their tuples.
+constexpr std::uint64_t kMostOwnTuples = 1 << 18;
+constexpr std::uint64_t kTuplesToJudge = 1 << 14;
+constexpr std::uint64_t kShortestPause = 1 << 20;
+constexpr std::uint64_t kLongestPause = 1 << 24;
+
+std::vector<Aggregate> withBounds(const Window& window, std::vector<Aggregate> aggregates) {
+  if (window.kind == Window::Kind::Session)
+    aggregates.insert(aggregates.end(), {Aggregate::min(window.timeField), Aggregate::max(window.timeField)});
+  return aggregates;
+}
+
+std::uint32_t typesTakenBy(Kind kind) {
+  std::uint32_t types = 0;
+  for (auto type = static_cast<unsigned>(ValueType::Null); type <= static_cast<unsigned>(ValueType::Map); ++type) {
+    const auto accepts = kind == Kind::Min || kind == Kind::Max ? ExtremeState<true>::accepts : SumState::accepts;
+    if (kind == Kind::Count || accepts(static_cast<ValueType>(type))) types |= 1U << type;
+  }
+  return types;
+}
+
+/// Only this table sees it, so it need not be the hash that chooses tasks.
+std::uint32_t quickHash(std::uint64_t low, std::uint64_t high) {
+  return static_cast<std::uint32_t>(((low * 0xD6E8FEB86659FD93 >> 17) + high) * 0x9E3779B97F4A7C15 >> 32);
+}
+
+}  // namespace
+
+Combiner::Combiner(Window window, const std::vector<Aggregate>& aggregates)
+    : window_(std::move(window)),
+      slice_(sliceOf(window_)),
+      layout_(withBounds(window_, aggregates)),
+      ownParts_(aggregates.size()),
+      table_(layout_.ops()) {}
+
+void Combiner::declareOutputFields(FieldsDeclarer& declarer) {
+  declarer.declareFromSources([keys = window_.keys](const std::vector<EdgeInfo>& sources, FieldsDeclarer& streams) {
+    streams.declare(sources.front().fields);
+    std::vector<std::string> fields = keys;
+    fields.insert(fields.end(), {"millrace.first", "millrace.last", "millrace.state"});
+    // The key that a global grouping hashes.
+    streams.declareStream(std::string(kCombinedStream), fields, {0});
+  });
+}
+
+void Combiner::bind(const std::int64_t& safeFrom, Counter& executed) {
+  safeFrom_ = &safeFrom;
+  executed_ = &executed;
+}
+
+void Combiner::start(const Config& /*config*/, StreamChannel& out) {
+  const std::vector<std::string> fields = context().sources().front().fields;
+  layout_.bind(fields);
+  fields_ = fields.size();
+  timeField_ = findField(fields, window_.timeField);
+  keyFields_ = findFields(fields, window_.keys);
+  soleKey_ = keyFields_.size() == 1 ? keyFields_.front() : SIZE_MAX;
+  for (const auto& [aggregator, offset] : layout_.parts()) {
+    if (aggregator->kind == Kind::Other) continue;
+    plain_.push_back({aggregator->kind, static_cast<std::uint32_t>(aggregator->field),
+                      static_cast<std::uint32_t>(offset), typesTakenBy(aggregator->kind)});
+  }
+  combined_ = &out.stream(kCombinedStream);
+  watermark_ = detail::microsOf(context().watermark());
+  judgedAt_ = flushedAt_ = executed_->get();
+}
+
+void* Combiner::stateInGeneral(const ValueView* values) {
+  const auto time = static_cast<std::int64_t>(values[timeField_].word);
+  if (table_.size() >= kMostEntries) flush();
+  const std::int64_t safeFrom = std::max(watermark_, *safeFrom_);
+  if (executed_->get() < resumeAt_ || values[timeField_].type != ValueType::Timestamp || !isUsableTime(time) ||
+      time < safeFrom)
+    return nullptr;
+  if (static_cast<std::uint64_t>(time - openFrom_) >= openLength_) {
+    sliceStart_ = floorTo(time, slice_, window_.offset);
+    sliceHash_ = detail::CurrentKey::hashOfScope(sliceStart_);
+    openFrom_ = std::max(sliceStart_, safeFrom);
+    openLength_ = static_cast<std::uint64_t>(sliceStart_ + slice_ - openFrom_);
+    // A tuple keeps a session from ending as soon as the watermark has passed it.
+    flushAfter_ = std::min(flushAfter_, window_.kind == Window::Kind::Session ? sliceStart_ : sliceStart_ + slice_ - 1);
+  }
+  keyBytes_.assign(detail::CurrentKey::kInlineBytes, '\0');
+  keyFields_.empty() ? detail::appendPacked(keyBytes_, {})
+                     : detail::appendCanonicalKey(keyBytes_, {values, fields_}, keyFields_);
+  detail::CurrentKey key =
+      detail::keyEndingAt(keyBytes_.data() + keyBytes_.size(), keyBytes_.size() - detail::CurrentKey::kInlineBytes, 0);
+  key.hash = key.bytes.size() <= detail::CurrentKey::kInlineBytes
+                 ? quickHash(key.low, key.high)
+                 : detail::hashBytes(key.bytes.data(), key.bytes.size());
+  return table_.obtain(key.at(sliceStart_));
+}
+
+[[gnu::always_inline]] inline void* Combiner::stateFor(const ValueView* values) {
+  const ValueView& time = values[timeField_];
+  if (time.type == ValueType::Timestamp && time.word - static_cast<std::uint64_t>(openFrom_) < openLength_) [[likely]] {
+    const ValueView key = soleKey_ != SIZE_MAX ? values[soleKey_] : ValueView();
+    if (keyFields_.size() <= 1 && key.isScalar() && key.type != ValueType::Double) [[likely]] {
+      // As `keyEndingAt` has it.
+      const std::uint64_t low = std::uint64_t{static_cast<std::uint8_t>(key.type)} << 56;
+      if (void* state = table_.findReady({low, key.word, quickHash(low, key.word) + sliceHash_, {}, sliceStart_}))
+        return state;
+    }
+  }
+  return stateInGeneral(values);
+}
+
+bool Combiner::take(const ValueView* values) {
+  for (const PlainPart& part : plain_) {
+    if ((part.types >> static_cast<unsigned>(values[part.field].type) & 1) == 0) return false;
+  }
+  auto* const state = static_cast<char*>(stateFor(values));
+  executed_->add();
+  if (state == nullptr) {
+    emit({values, fields_});
+    return true;
+  }
+  for (const PlainPart& part : plain_) {
+    void* const own = state + part.offset;
+    const ValueView& value = values[part.field];
+    if (part.kind == Kind::Sum) {
+      static_cast<SumState*>(own)->add(value);
+    } else if (part.kind == Kind::Count) {
+      ++*static_cast<std::int64_t*>(own);
+    } else if (part.kind == Kind::Mean) {
+      static_cast<MeanState*>(own)->add(value);
+    } else {
+      part.kind == Kind::Min ? static_cast<ExtremeState<false>*>(own)->add(value)
+                             : static_cast<ExtremeState<true>*>(own)->add(value);
+    }
+  }
+  return true;
+}
+
+void Combiner::execute(const Tuple& tuple) {
+  // What the window would refuse goes to it, where it is a poison tuple like any other.
+  const auto isRefused = [&](const PlainPart& part) {
+    return (part.types >> static_cast<unsigned>(tuple.getType(part.field)) & 1) == 0;
+  };
+  void* const state = std::ranges::any_of(plain_, isRefused) ? nullptr : stateFor(tuple.views().data());
+  state != nullptr ? layout_.add(state, tuple) : emit(tuple.views());
+  if (executed_->get() - flushedAt_ >= kMostOwnTuples) flush();
+}
+
+void Combiner::onWatermark(Timestamp watermark) {
+  watermark_ = detail::microsOf(watermark);
+  openLength_ = 0;
+  if (watermark_ > flushAfter_) flush();
+}
+
+void Combiner::flush() {
+  const std::vector<StateLayout::Part>& parts = layout_.parts();
+  const auto stream = std::make_shared<StreamInfo>();
+  std::vector<ValueView> values;
+  detail::ByteWriter states;
+  table_.visitKeys([&](const detail::CurrentKey& key, void* state) {
+    keyFields_.empty() ? values.clear() : detail::unpackAll(key.bytes, values);
+    for (const std::size_t bound : {ownParts_, ownParts_ + 1}) {
+      const bool isKept = bound < parts.size();
+      values.push_back({ValueType::Timestamp, isKept ? *static_cast<const std::uint64_t*>(parts[bound].in(state))
+                                                     : static_cast<std::uint64_t>(key.scope)});
+    }
+    states.clear();
+    for (const StateLayout::Part& part : std::span(parts).first(ownParts_))
+      part.aggregator->write(states, part.in(state));
+    values.push_back({ValueType::Bytes, states.bytes().size(), states.bytes().data()});
+    combined_->emit(Tuple(*stream, values));
+  });
+  entriesSent_ += table_.size();
+  table_.clear();
+  flushAfter_ = detail::kEndOfTime;
+  openLength_ = 0;
+
+  flushedAt_ = executed_->get();
+  if (flushedAt_ < judgedAt_ + kTuplesToJudge) return;
+  // An entry costs about as much as two tuples that are passed on.
+  const bool pays = 2 * std::exchange(entriesSent_, 0) < flushedAt_ - judgedAt_;
+  pause_ = pays ? 0 : std::clamp(2 * pause_, kShortestPause, kLongestPause);
+  judgedAt_ = resumeAt_ = flushedAt_ + pause_;
+}
+
+}  // namespace millrace
