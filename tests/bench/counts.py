@@ -1,4 +1,4 @@
-"""Checking a word count's output against the plain loop's."""
+"""Checking a word count's output against the plain loop's, and other rows against a reference."""
 
 import contextlib
 from collections import Counter
@@ -43,11 +43,7 @@ class Expected:
         return contender
 
     def check(self, output: Path) -> None:
-        if _fingerprint(_lines_of(output)) == _fingerprint(self._lines()):
-            return
-        wanted, found = Counter(self._lines()), Counter(_lines_of(output))
-        raise BenchError("the counts differ from the plain loop's\n"
-                         f"  missing: {_some_of(wanted - found)}\n  unexpected: {_some_of(found - wanted)}")
+        _require_lines(self._lines, output, "the counts differ from the plain loop's")
 
     def _counts(self) -> Iterator[tuple[bytes, int]]:
         for line in _lines_of(self.reference):
@@ -63,6 +59,18 @@ def expected_of(source: Path) -> Iterator[Expected]:
     with temporary_directory() as directory:
         plain_loop(source, directory / "counts")
         yield Expected(directory / "counts")
+
+
+def require_same_rows(reference: Path, output: Path, complaint: str) -> None:
+    """Fails unless both have the same lines, each as often, in any order."""
+    _require_lines(lambda: _lines_of(reference), output, complaint)
+
+
+def _require_lines(lines: Callable[[], Iterable[bytes]], output: Path, complaint: str) -> None:
+    if _fingerprint(_lines_of(output)) == _fingerprint(lines()):
+        return
+    wanted, found = Counter(lines()), Counter(_lines_of(output))
+    raise BenchError(f"{complaint}\n  missing: {_some_of(wanted - found)}\n  unexpected: {_some_of(found - wanted)}")
 
 
 def _lines_of(output: Path) -> Iterator[bytes]:

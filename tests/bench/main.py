@@ -8,7 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import checkpoints, edges, files, idle, large_state, recovery, scale, services, startup, wordcount
+from benchmarks import (checkpoints, edges, files, idle, large_state, nexmark, recovery, scale, services, startup,
+                        windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -23,6 +24,8 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "recovery": recovery.run,
     "checkpoints": checkpoints.run,
     "large-state": large_state.run,
+    "windows": windows.run,
+    "nexmark": nexmark.run,
     "files": files.run,
     "kafka": services.run_kafka,
     "postgres": services.run_postgres,

@@ -46,6 +46,10 @@ def at_least(what: str, measured: float, target: float, unit: str) -> None:
     _verdict(measured >= target, f"{what}: {measured:.4g} {unit} (target: at least {target:g})")
 
 
+def at_most(what: str, measured: float, target: float, unit: str) -> None:
+    _verdict(measured <= target, f"{what}: {measured:.4g} {unit} (target: at most {target:g})")
+
+
 def under(what: str, measured: float, target: float, unit: str) -> None:
     _verdict(measured < target, f"{what}: {measured:.4g} {unit} (target: under {target:g})")
 
