@@ -47,7 +47,7 @@ int main(int argc, char** argv) {
   builder.window("paths", tasks, "requests", Window::tumbling(1min).on("time").by({"path"}),
                  {Aggregate::count(), Aggregate::sum("error")});
   builder.window(
-      "minutes", 1, "paths", Window::tumbling(1min).on("window_start"),
+      "minutes", 1, "paths", Window::tumbling(1min).on("window_time"),
       {Aggregate::sum("count").as("requests"), Aggregate::sum("sum").as("errors"), Aggregate::top(top, "count")});
   builder.forEach("print", 1, printMinute).localOrShuffleGrouping("minutes");
   return TopologySubmitter::submit(builder, flags);

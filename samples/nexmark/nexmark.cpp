@@ -47,13 +47,14 @@ class Queries {
 
   void averagePriceByCategory() {
     winningBids();
-    builder_.window("result", tasks_, "sales", Window::tumbling(1h).on("expires").by({"category"}),
+    builder_.window("means", tasks_, "sales", Window::tumbling(1h).on("expires").by({"category"}),
                     {Aggregate::mean("price")});
+    step("result", "means", {"window_start", "window_end", "category", "mean"}, emitFirstFour);
   }
 
   void hotItems() {
     builder_.window("counts", tasks_, kBids, Window::sliding(10s, 2s).on("time").by({"auction"}), {Aggregate::count()});
-    builder_.window("hottest", 1, "counts", Window::tumbling(2s).on("window_end"),
+    builder_.window("hottest", 1, "counts", Window::tumbling(2s).on("window_time"),
                     {Aggregate::of<Highest<3, 4>>("rows")});
     step("result", "hottest", {"window_start", "window_end", "auction", "count"}, emitRows);
   }
@@ -73,17 +74,21 @@ class Queries {
       out.emit(person.getInt(0), person.getString(1), person.getTimestamp(4));
     });
     builder_.window("sellers", tasks_, kAuctions, Window::tumbling(10s).on("time").by({"seller"}), {});
-    builder_.joinByWindow("both", tasks_, {"people", {"id"}, "time"}, {"sellers", {"seller"}, "window_start"},
+    builder_.joinByWindow("both", tasks_, {"people", {"id"}, "time"}, {"sellers", {"seller"}, "window_time"},
                           Window::tumbling(10s));
     step("result", "both", {"id", "name", "window_start"},
          [](const Tuple& row, StreamChannel& out) { out.emit(row.getInt(2), row.getString(3), row.getTimestamp(0)); });
   }
 
   void userSessions() {
-    builder_.window("result", tasks_, kBids, Window::session(10s).on("time").by({"bidder"}), {Aggregate::count()});
+    builder_.window("sessions", tasks_, kBids, Window::session(10s).on("time").by({"bidder"}), {Aggregate::count()});
+    step("result", "sessions", {"window_start", "window_end", "bidder", "count"}, emitFirstFour);
   }
 
  private:
+  static void emitFirstFour(const Tuple& row, StreamChannel& out) {
+    out.emit(row.getTimestamp(0), row.getTimestamp(1), row.getInt(2), row.getValue(3));
+  }
   static void emitRows(const Tuple& window, StreamChannel& out) {
     for (const Value& row : window.getList("rows")) out.emitValues(row.asList());
   }

@@ -1,6 +1,8 @@
 #include <millrace/millrace.h>
 
 #include <chrono>
+#include <iostream>
+#include <set>
 #include <string>
 #include <tuple>
 
@@ -14,6 +16,7 @@ int main(int argc, char** argv) {
   std::string value;
   std::chrono::milliseconds length{60000};
   int tasks = 2;
+  bool skipsBad = false;
   OptionDeclarer decoding;
   input.declareDecoding(decoding);
   CommandLine flags(
@@ -27,19 +30,28 @@ int main(int argc, char** argv) {
       .add("overwrite", output.overwrite, "replace an earlier result in that directory")
       .add("parallelism", tasks, "the number of tasks of each unit")
       .add("rate", input.recordsPerSecond, "read at most this many rows a second")
+      .add("skip-bad", skipsBad, "report each malformed row, and go on")
       .add(decoding)
       .parse(argc, argv);
-  if (input.records.format == Format::Auto && input.path.find("json") == std::string::npos)
-    input.records.format = Format::Csv;
-  if (input.records.columns.empty())
-    input.records.columns = key == value ? std::vector{time, key} : std::vector{time, key, value};
-  input.records.types.insert({{time, "timestamp"}, {value, "double"}});
+  if (input.records.columns.empty()) {
+    const std::set<std::string> columns{time, key, value};
+    input.records.columns.assign(columns.begin(), columns.end());
+  }
+  input.records.types.insert({{time, "timestamp"}, {value, "number"}});
+  input.records.required.push_back(time);
 
   TopologyBuilder builder(Mode::Local, "window_stats");
   builder.setInput<FileInput>("rows", tasks, input);
-  builder.window("stats", tasks, "rows", Window::tumbling(length).on(time).by({key}),
-                 {Aggregate::count().as("#count"), Aggregate::sum(value).as("#sum"), Aggregate::min(value).as("#min"),
-                  Aggregate::max(value).as("#max")});
+  if (skipsBad) {
+    builder.forEach("bad_rows", 1, [](const Tuple& row) { std::cerr << "skipped: " << row.toString() << '\n'; })
+        .shuffleGrouping("rows", kBadRecords);
+  }
+  const auto pick = [=](const Tuple& row) {
+    return std::tuple(row.getTimestamp(time), row.getValue(key), row.getValue(value));
+  };
+  builder.map("readings", tasks, {"time", "key", "value"}, pick).localOrShuffleGrouping("rows");
+  builder.window("stats", tasks, "readings", Window::tumbling(length).on("time").by({"key"}),
+                 {Aggregate::count(), Aggregate::sum("value"), Aggregate::min("value"), Aggregate::max("value")});
   const auto dropEnd = [](const Tuple& row) {
     return std::tuple(row.getTimestamp(0), row.getValue(2), row.getInt(3), row.getValue(4), row.getValue(5),
                       row.getValue(6));

@@ -85,6 +85,7 @@ Json describeTopology(const pb::TopologyView& view) {
           {"poison_tuples", view.poison_tuples()},
           {"late_tuples", view.late_tuples()},
           {"kept_late_tuples", view.kept_late_tuples()},
+          {"partly_late_tuples", view.partly_late_tuples()},
           {"checkpoint", describeCheckpoint(view.checkpoint())},
           {"submitted_unix_ms", view.submitted_unix_ms()},
           {"waiting_for", textOrNull(view.waiting_for())},

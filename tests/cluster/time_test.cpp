@@ -55,6 +55,29 @@ TEST_P(TimeSamples, WindowStatsIsExactInAnyOrder) {
                                        "2024-05-01T12:00:00Z,x,1,,,", "2024-05-01T12:01:00Z,007,1,2,2,2"));
 }
 
+TEST_P(TimeSamples, WindowStatsKeepsIntegersAndNamesARowWithNoTime) {
+  writeFile(dir_ / "in.csv", "when,count,price\n2024-05-01,k,9007199254740993\n,k,1\n2024-05-01,k,100000000\n");
+  EXPECT_THAT(run(stats()).err, HasSubstr("line 3: the column 'When' has no value"));
+  ASSERT_EQ(run(stats({"--skip-bad", "--overwrite"})).status, 0);
+  EXPECT_THAT(statsRows(), ElementsAre("2024-05-01T00:00:00Z,k,2,9007199354740993,100000000,9007199254740993"));
+}
+
+TEST(CrashTest, PassesAWindowThatCombines) {
+  const TempDir dir;
+  const Outcome outcome = Child({"time_trial", "tumbling", "0", "3000", dir.path(), "--crash-test"}).wait();
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST_P(TimeSamples, FileOfOnlyBadRecordsHoldsNoWindowBack) {
+  writeFile(dir_ / "access.log", request("12:00:01", "/a") + request("12:01:06", "/c"));
+  writeFile(dir_ / "error.log", "garbage\n");
+  const auto monitor = start({"log_monitor", "--input", dir_ / "*.log"});
+  await("the first minute", [&] {
+    append(dir_ / "error.log", "garbage\n");
+    return monitor->out().find("2024-05-01T10:00:00Z requests=1") != std::string::npos;
+  });
+}
+
 TEST_P(TimeSamples, StopAtACheckpointEmitsNoWindow) {
   std::string text = "when,count,price\n";
   for (int row = 0; row < 20000; ++row) text += "2024-05-01,k,1\n";
@@ -87,8 +110,7 @@ TEST_P(TimeSamples, LogMonitorClosesMinutesWithFourTasksAndOneFileAndKeepsWhatIs
   monitor->signal(SIGINT);
   const Outcome outcome = monitor->wait();
   EXPECT_THAT(outcome.out, HasSubstr("2024-05-01T10:02:00Z requests=1"));
-  EXPECT_THAT(outcome.err, AllOf(HasSubstr("record=\"garbage\""),
-                                 HasSubstr("1 tuple came too late; the 1 that nothing read are kept")));
+  EXPECT_THAT(outcome.err, AllOf(HasSubstr("record=\"garbage\""), HasSubstr("1 tuple came too late, kept ")));
   const std::string kept =
       cluster_ ? cluster_->run({"millrace", "late", "log_monitor"}).out : shell("cat " + dir_ / "home/late/*/*");
   EXPECT_THAT(linesOf(kept), ElementsAre(HasSubstr(R"("tuple":{"time":"2024-05-01T10:00:30Z","path":"/late")")));

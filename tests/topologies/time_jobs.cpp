@@ -141,11 +141,19 @@ std::map<std::string, TimeJob> makeJobs() {
   jobs["cascade"] = {
       [](TopologyBuilder& builder, int tasks) {
         builder.window("small", tasks, "a", Window::tumbling(20ms).on("t").by({"k"}), {Aggregate::count()});
-        builder.window("result", 1, "small", Window::tumbling(100ms).on("window_start"), {Aggregate::max("count")});
+        builder.window("result", 1, "small", Window::tumbling(100ms).on("window_time"), {Aggregate::max("count")});
       },
       "WITH " + windowsOf("w", "a", 20, 20) +
           ", c AS (SELECT s - (s % 100 + 100) % 100 AS big, count(*) AS c FROM w GROUP BY s, k) "
           "SELECT big, big + 100, max(c) FROM c GROUP BY big"};
+  jobs["uneven_cascade"] = {
+      [](TopologyBuilder& builder, int tasks) {
+        builder.window("visits", tasks, "a", Window::session(12ms).on("t").by({"k"}), {Aggregate::count()});
+        builder.window("result", 1, "visits", Window::sliding(6ms, 2ms).on("window_time"), {Aggregate::sum("count")});
+      },
+      std::string(kSessions) +
+          ", c AS (SELECT 0 AS id, k, count(*) AS v, max(t) + 12 AS t FROM w GROUP BY k, session), " +
+          windowsOf("x", "c", 6, 2) + "SELECT s, e, sum(v) FROM x GROUP BY s"};
   jobs["window_join"] = {[=](TopologyBuilder& builder, int tasks) {
                            builder.joinByWindow("result", tasks, a, b, Window::sliding(20ms, 10ms));
                          },
@@ -165,11 +173,23 @@ std::map<std::string, TimeJob> makeJobs() {
       [](TopologyBuilder& builder, int tasks) { builder.deduplicate("result", tasks, "a", {{"k", "v"}}); },
       "SELECT id, k, v, t FROM a WHERE n IN (SELECT min(n) FROM a GROUP BY k, v)", false, true};
   jobs["deduplication_within"] = {
-      [](TopologyBuilder& builder, int tasks) { builder.deduplicate("result", tasks, "a", {{"k"}, 25ms, "t"}); },
-      "WITH p(n) AS (SELECT min(n) FROM a GROUP BY k UNION ALL SELECT (SELECT min(y.n) FROM a y WHERE y.k IS x.k AND "
-      "y.t >= x.t + 25) "
-      "FROM p JOIN a x USING (n)) SELECT id, k, v, t FROM p JOIN a USING (n)",
-      false, true};
+      [](TopologyBuilder& builder, int tasks) {
+        builder.deduplicate("unique", tasks, "a", {{"k"}, 25ms, "t"});
+        builder
+            .map("result", 1, {"k", "t"}, [](const Tuple& row) { return std::pair(row.getValue(1), row.getValue(3)); })
+            .shuffleGrouping("unique");
+      },
+      "WITH p(k, t) AS (SELECT k, min(t) FROM a GROUP BY k UNION ALL SELECT k, (SELECT min(a.t) FROM a WHERE a.k IS "
+      "p.k "
+      "AND a.t >= p.t + 25) FROM p WHERE t NOTNULL) SELECT * FROM p WHERE t NOTNULL"};
+  jobs["window_after_table_join"] = {[](TopologyBuilder& builder, int tasks) {
+                                       builder.joinTable("joined", tasks, {"a", {"v"}}, {"b", {"id"}}, Unmatched::Drop);
+                                       builder.window("result", tasks, "joined", Window::tumbling(20ms).on("t"),
+                                                      {Aggregate::count()});
+                                     },
+                                     "WITH j AS (SELECT * FROM a WHERE v >= 0), " + windowsOf("w", "j", 20, 20) +
+                                         "SELECT s, e, count(*) FROM w GROUP BY s",
+                                     true};
   return jobs;
 }
 
@@ -210,7 +230,8 @@ void TimeTrial::build(TopologyBuilder& builder, const std::string& directory) co
   chosen.add(builder, static_cast<int>(1 + random() % 4));
   const auto print = [](const Tuple& row) {
     std::string line;
-    for (std::size_t field = 0; field < row.size(); ++field)
+    // The cascades check the last field of a window.
+    for (std::size_t field = 0; field < row.size() - (row.fields().back() == "window_time" ? 1 : 0); ++field)
       line.append(field > 0 ? "|" : "").append(textOf(row.getValue(field)));
     return line;
   };

@@ -31,7 +31,7 @@ class EventTimes : public ::testing::Test {
     feed("a", seconds);
     feed("b", seconds);
   }
-  static List sum(int start, int end, const Value& value) { return {at(start), at(end), "k", value}; }
+  static List sum(int start, int end, const Value& value) { return {at(start), at(end), "k", value, at(end) - 1us}; }
   TupleRows sums() const { return run_->emitted("sums"); }
 
   TopologyBuilder builder_{Mode::Local, "time"};
@@ -93,6 +93,16 @@ TEST_F(EventTimes, InputThatHasEndedDoesNotMakeAnIdleOnesTuplesLate) {
   feed("b", 10);
   EXPECT_THAT(sums(), ElementsAre(sum(0, 10, 2)));
   EXPECT_EQ(run_->metric("sums", "late"), 0);
+}
+
+TEST_F(EventTimes, EndlessTableWithoutTimeDoesNotKeepAnEndedStreamsWindowsOpen) {
+  builder_.setInput<OneReading>("a");
+  builder_.setInput<Readings>("b").withoutEventTime();
+  builder_.joinTable("both", 1, {"a", {"key"}}, {"b", {"key"}});
+  builder_.window("sums", 1, "both", Window::tumbling(10s).on("time").by({"key"}), {Aggregate::sum("value")});
+  run_.emplace(builder_, std::vector<std::string>{"b"});
+  run_->run();
+  EXPECT_THAT(sums(), ElementsAre(sum(0, 10, 1)));
 }
 
 TEST_F(EventTimes, LateTuplesAreKeptWholeAndOnceThroughRestarts) {
@@ -168,10 +178,11 @@ TEST_F(EventTimes, MistakesAreNamedAtSubmit) {
   builder_.window("field", 1, "a", Window::tumbling(1s).on("time"), {Aggregate::sum("price")});
   builder_.window("clock", 1, "a", Window::tumbling(1s), {Aggregate::count()});
   builder_.window("twice", 1, "a", Window::tumblingCount(5), {Aggregate::sum("value"), Aggregate::sum("time")});
+  builder_.window("again", 1, "sums", Window::tumbling(1s).on("window_start"), {Aggregate::count()});
   builder_.joinByInterval("join", 1, {"a", {"key"}, "time"}, {"sums", {"count"}}, 0s, 1s);
   EXPECT_THAT(problemsOf(builder_),
               AllOf(HasSubstr("unit 'field' needs the field 'price', but its tuples have key, value, time"),
-                    HasSubstr("needs one of .on"), HasSubstr("two fields named 'sum'"),
+                    HasSubstr("needs one of .on"), HasSubstr("use 'window_time'"), HasSubstr("two fields named 'sum'"),
                     HasSubstr("unit 'join' needs the time field of 'sums'")));
 }
 
@@ -180,7 +191,8 @@ TEST_F(EventTimes, EventTimeMustBeATimestamp) {
   EXPECT_THAT(errorOf([&] { run_->feed("a", {"k", 1, 17}); }), HasSubstr("the field 'time', is int 17"));
 }
 
-/// Sets a timer for each tuple's time, or cancels it for a negative value. With 2, each timer sets the next.
+/// Sets a timer for each tuple's time, or cancels it for a negative value. With 2, each timer sets the next up to 45 s,
+/// and with 4 for ever.
 class Alarms : public IOutput {
  public:
   explicit Alarms(TimeDomain domain) : timers_(domain) {}
@@ -195,8 +207,9 @@ class Alarms : public IOutput {
     timers_.set(tuple.getTimestamp(2));
   }
   void onTimer(const Tuple& key, const Timer& timer) override {
+    if (values_.value() == 4) return timers_.set(timer.time + 1s);
     channel().emit(key.getValue("key"), values_.value(), timer.time, timer.isEarly);
-    if (values_.value() == 2) timers_.set(timer.time + 10s);
+    if (values_.value() == 2 && timer.time < at(45)) timers_.set(timer.time + 20s);
   }
 
  private:
@@ -220,8 +233,19 @@ TEST_P(KeyedTimers, FireOnceInOrderWithTheirKeysStateThroughARestart) {
   test.restart();
   test.finish();
   const TupleRows fired = test.emitted();
-  EXPECT_THAT(TupleRows(fired.begin() + 2, fired.end()),
-              ElementsAre(List{"b", 2, at(15), true}, List{"b", 2, at(25), true}, List{"c", 3, at(30), true}));
+  TupleRows expected{{"b", 2, at(25), true}, {"c", 3, at(30), true}};
+  if (GetParam() == TimeDomain::Event) expected.push_back({"b", 2, at(45), true});
+  EXPECT_EQ(TupleRows(fired.begin() + 2, fired.end()), expected);
+}
+
+TEST_P(KeyedTimers, OneThatRepeatsForEverDoesNotHangTheEnd) {
+  UnitTest<Alarms> test({{"key", "value", "time"}, {0}}, GetParam());
+  test.execute({"a", 4, at(5)});
+  if (GetParam() == TimeDomain::Processing) {
+    EXPECT_NO_THROW(test.finish());
+  } else {
+    EXPECT_THAT(errorOf([&] { test.finish(); }), HasSubstr("stop if timer.isEarly"));
+  }
 }
 
 class Visits : public IOutput {
@@ -296,6 +320,25 @@ TEST_F(EventTimes, FastInputWaitsForASlowOne) {
   builder_.joinByInterval("pairs", 1, {"a", {"key"}, "time"}, {"b", {"key"}, "time"}, 1ms, 2ms);
   EXPECT_EQ(problemsOf(builder_), "");
   EXPECT_LT(greatestLead, kTuples / 2);
+}
+
+class BoundedCounting : public Counting {
+ public:
+  using Counting::Counting;
+  void declareState(StateDeclarer& state) override { state.bounded(); }
+};
+
+TEST_F(EventTimes, LargeTableWithEventTimeDoesNotWaitForTheStreamThatWaitsForIt) {
+  constexpr std::int64_t kTuples = 600000;
+  const auto always = [](std::int64_t /*next*/) { return true; };
+  std::int64_t joined = 0;
+  for (const char* input : {"a", "b"})
+    builder_.setInput<BoundedCounting>(input, 1, kTuples, 1000, always).eventTime({"time", 0s, 0s});
+  builder_.joinTable("both", 1, {"a", {"key"}}, {"b", {"key"}});
+  builder_.window("counts", 1, "both", Window::tumbling(1s).on("time"), {Aggregate::count()});
+  builder_.forEach("total", 1, [&](const Tuple& row) { joined += row.getInt("count"); }).shuffleGrouping("counts");
+  EXPECT_EQ(problemsOf(builder_), "");
+  EXPECT_EQ(joined, kTuples);
 }
 
 TEST_F(EventTimes, CombiningSwitchesItselfOffWhenKeysDoNotRepeat) {

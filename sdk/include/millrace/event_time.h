@@ -14,6 +14,9 @@ namespace millrace {
 /// it, they are kept for `millrace late`.
 inline constexpr std::string_view kLateTuples = "late";
 
+/// A window's counter of the tuples that it took, though they came too late for an earlier window of theirs.
+inline constexpr std::string_view kPartlyLate = "partly-late";
+
 enum class TimeDomain { Event, Processing };
 
 /// How an input's watermark follows its tuples.

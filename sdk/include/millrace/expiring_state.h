@@ -26,7 +26,7 @@ class Expiry final : public Scheduled {
   void attach(IOutput& unit, TaskContext& context) override;
   std::int64_t nextDue() const override { return isFinished_ ? kEndOfTime : agenda_.next(); }
   void runNext() override;
-  void finish() override { isFinished_ = true; }
+  void finish(std::uint64_t /*tuples*/) override { isFinished_ = true; }
   void rebuildAgenda();
 
   KeyedTable& table_;

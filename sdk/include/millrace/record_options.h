@@ -26,8 +26,10 @@ struct ReadOptions {
   /// The columns or keys to emit as fields. With none, CSV gives all those of its header, and JSON Lines the one field
   /// `record`, a map. Lines give the one field `line`.
   std::vector<std::string> columns{};
-  /// By column: `string`, `int`, `double`, `bool` or `timestamp`. Other CSV values are strings.
+  /// By column: `string`, `int`, `double`, `number` (either), `bool` or `timestamp`. Other CSV values are strings.
   std::map<std::string, std::string> types{};
+  /// A record is malformed if one of these columns is null or empty.
+  std::vector<std::string> required{};
 
   /// For lines: a regular expression, whose named groups such as `(?P<name>\w+)` become the fields.
   std::string pattern{};

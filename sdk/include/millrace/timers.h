@@ -21,8 +21,8 @@ struct Timer {
 /// Timers for each key, held by the engine. Make it a member of an output and name it in `declareState`. A timer fires
 /// once the watermark, or the system's clock, is past its time: `onTimer` then runs with its key as the current one.
 ///
-/// When the stream ends, all that are left fire before `end`. So do those that these set in turn, up to the time of
-/// the last that was left, so that a timer which repeats comes to an end.
+/// When the stream ends, all that are left fire before `end`. In event time so do those that these set in turn, and one
+/// that repeats for ever fails the topology; in processing time no more can be set.
 class Timers final : private detail::Scheduled {
  public:
   explicit Timers(TimeDomain domain);
@@ -40,12 +40,12 @@ class Timers final : private detail::Scheduled {
   void attach(IOutput& unit, TaskContext& context) override;
   std::int64_t nextDue() const override { return timers_.agenda.next(); }
   void runNext() override;
-  void finish() override;
+  void finish(std::uint64_t tuples) override;
 
   detail::TimedTable timers_;
   IOutput* unit_ = nullptr;
-  std::int64_t firing_ = detail::kNoTime;
-  std::int64_t latest_ = detail::kNoTime;
+  /// How many more may be set after the end of the stream.
+  std::uint64_t allowance_ = 0;
   bool isFinishing_ = false;
   std::vector<detail::ValueView> keyValues_;
 };

@@ -92,8 +92,9 @@ class TopologyBuilder {
   // Windows and joins. Each adds an output that is wired to its sources, keeps its state in checkpoints, and has the
   // stream `kLateTuples` where it works by event time.
 
-  /// Emits `window_start`, `window_end`, the keys and the aggregates of each window that has tuples, once it is over.
-  /// Where it can, it adds a unit `NAME-combine` that aggregates before the keyed edge.
+  /// Emits `window_start`, `window_end`, the keys and the aggregates of each window that has tuples, once it is over;
+  /// and unless it is by count `window_time`, the last time in it, for a further window to go by. Where it can, it adds
+  /// a unit `NAME-combine` that aggregates before the keyed edge.
   UnitDefinition& window(std::string_view name, int tasks, const Source& source, const Window& window,
                          const std::vector<Aggregate>& aggregates);
   /// Calls `function` with the full contents of each window, and that emits tuples with `fields`.
@@ -101,9 +102,9 @@ class TopologyBuilder {
                          std::vector<std::string> fields, WindowFunction function);
 
   // A join emits the left tuple's fields, and then the right one's other than its keys. Where a name is taken, it gets
-  // the right unit's name and `_` in front.
+  // its unit's name and `_` in front.
 
-  /// Joins the tuples that are in the same tumbling or sliding window, after `window_start` and `window_end`.
+  /// Joins the tuples that are in the same window by time, between `window_start`, `window_end` and `window_time`.
   UnitDefinition& joinByWindow(std::string_view name, int tasks, const JoinSide& left, const JoinSide& right,
                                const Window& window);
   /// Joins each left tuple to the right ones from `earliest` to `latest` after it, both included and either negative

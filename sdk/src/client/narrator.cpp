@@ -56,7 +56,7 @@ void Narrator::noteInterrupt(int count) {
 int Narrator::conclude(const pb::TopologyView& view) {
   update(view);
   if (showsStatus_) console_.printError(statusAsText(view));
-  if (view.late_tuples() > 0) console_.tell(describeLate(view));
+  if (const std::string late = describeLate(view); !late.empty()) console_.tell(late);
   if (view.state() == "finished" && !console_.hasFailed()) {
     console_.tell(fmt::format("{} ({:.2f} s)", describeEnd(view), toSeconds(Clock::now() - began_)));
     return exit_status::kSuccess;

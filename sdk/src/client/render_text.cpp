@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "metrics/totals.h"
+#include "time/watermark_merger.h"
 
 namespace millrace {
 namespace {
@@ -97,7 +98,7 @@ std::string topologiesAsText(const pb::Reply& reply) {
 }
 
 std::string watermarkOf(const pb::UnitCounters& counters) {
-  if (counters.watermark() == INT64_MIN || counters.watermark() == INT64_MAX)
+  if (counters.watermark() == INT64_MIN || counters.watermark() >= kTimeless)
     return counters.watermark() < 0 ? "none" : "end";
   std::string text;
   appendTime(text, counters.watermark());
@@ -105,12 +106,18 @@ std::string watermarkOf(const pb::UnitCounters& counters) {
 }
 
 std::string describeLate(const pb::TopologyView& view) {
-  const std::string text = counted(view.late_tuples(), "tuple") + " came too late";
-  if (view.kept_late_tuples() == 0) return text + ", and went to a 'late' stream";
-  const bool isLocal = view.late_folder().starts_with('/');
-  return fmt::format(
-      "{}; the {} that nothing read are kept: see {}", text, view.kept_late_tuples(),
-      isLocal ? fmt::format("the files in '{}'", view.late_folder()) : fmt::format("'millrace late {}'", view.name()));
+  std::vector<std::string> parts;
+  if (const std::uint64_t read = view.late_tuples() - view.kept_late_tuples(); read > 0)
+    parts.push_back(counted(read, "tuple") + " came too late, and went to a 'late' stream");
+  if (view.kept_late_tuples() > 0) {
+    parts.push_back(fmt::format("{} came too late, kept {}", counted(view.kept_late_tuples(), "tuple"),
+                                view.late_folder().starts_with('/')
+                                    ? fmt::format("in '{}'", view.late_folder())
+                                    : fmt::format("for 'millrace late {}'", view.name())));
+  }
+  if (view.partly_late_tuples() > 0)
+    parts.push_back(counted(view.partly_late_tuples(), "tuple") + " missed a window, but counted in a later one");
+  return join(parts, "; ");
 }
 
 std::string statusAsText(const pb::TopologyView& view) {
@@ -127,7 +134,7 @@ std::string statusAsText(const pb::TopologyView& view) {
   addFact("restarts", to_string(view.restarts()));
   if (view.gaps() > 0) addFact("gaps", to_string(view.gaps()));
   if (view.poison_tuples() > 0) addFact("poison", counted(view.poison_tuples(), "tuple") + " among the dead letters");
-  if (view.late_tuples() > 0) addFact("late", describeLate(view));
+  addFact("late", describeLate(view));
   for (const pb::UnitView& unit : view.units()) {
     if (unit.counters().has_watermark() && !view.is_over())
       addFact("watermark", unit.name() + ": " + watermarkOf(unit.counters()));

@@ -1,5 +1,7 @@
 #include "control/view.h"
 
+#include <millrace/event_time.h>
+
 #include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
@@ -51,6 +53,9 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     view.set_poison_tuples(view.poison_tuples() + counters.diverted());
     view.set_late_tuples(view.late_tuples() + counters.late());
     view.set_kept_late_tuples(view.kept_late_tuples() + counters.late_kept());
+    for (const pb::Metric& metric : counters.own()) {
+      if (metric.name() == kPartlyLate) view.set_partly_late_tuples(view.partly_late_tuples() + metric.count());
+    }
   }
   view.set_late_folder(lateFolder(record.lineage()));
   for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) view.mutable_late_objects()->MergeFrom(task.late());

@@ -41,7 +41,7 @@ void ChainClock::start() {
   period_ = chain_.environment.setup.manual != nullptr ? 0s : usual;
   lastServed_ = chain_.environment.now();
   mark_.watermark = detail::microsOf(head_.context().watermark());
-  mark_.isIdle = carriesTime_ && head_.plan().event_time().is_absent();
+  if (carriesTime_ && head_.plan().event_time().is_absent()) mark_ = {kTimeless, true};
   isInDoubt_ = head_.context().isRestored();
   chain_.safeFrom = isInDoubt_ ? kEndOfTime : kNoTime;
   if (readsInput_) stride_ = 1;
@@ -72,6 +72,7 @@ void ChainClock::onNews(const TimeNews& news) {
 }
 
 void ChainClock::apply(Mark mark) {
+  if (!head_.plan().is_input() && outputs_.front()->awaitsTable()) return;
   mark_.isIdle = mark.isIdle;
   if (mark.watermark <= mark_.watermark) return;
   mark_.watermark = mark.watermark;

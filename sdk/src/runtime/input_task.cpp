@@ -26,8 +26,13 @@ InputTask::InputTask(ChainCommons& chain, TaskId id)
   tracker_.sendMessagesTo(pending_, settings::kAckers.in(config_) > 0);
   chain.inputClock.emplace(plan_.event_time(), [this] {
     std::int64_t latest = detail::kNoTime;
-    for (OutStream& stream : channel_.streams()) latest = std::max(latest, stream.takeLatestTime());
-    return InputClock::Emitted{latest, emitted()};
+    std::uint64_t tuples = 0;
+    for (OutStream& stream : channel_.streams()) {
+      latest = std::max(latest, stream.takeLatestTime());
+      // A split that gives only bad records, which have no time, is idle.
+      if (stream.hasTime() || plan_.event_time().field().empty()) tuples += stream.emitted();
+    }
+    return InputClock::Emitted{latest, tuples};
   });
 }
 

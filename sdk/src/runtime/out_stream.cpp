@@ -43,6 +43,12 @@ OutStream::OutStream(const pb::UnitPlan& unit, const pb::StreamPlan& stream, Tas
 }
 
 void OutStream::findShortcut() {
+  struct Unread final : detail::Shortcut {
+    bool take(const detail::ValueView* /*values*/) override { return true; }
+  };
+  // It has no state, so all can share it.
+  static Unread unread;
+  if (fused_.empty() && edges_.empty() && observers_.empty() && !isDirect_) shortcut_ = &unread;
   if (fused_.size() == 1 && edges_.empty() && observers_.empty()) shortcut_ = fused_.front()->shortcut();
 }
 

@@ -33,6 +33,7 @@ class OutStream final : public Stream {
   /// Once the fused consumers have started.
   void findShortcut();
 
+  bool hasTime() const { return timeField_ < info_->fields.size(); }
   /// The latest event time since the last call.
   std::int64_t takeLatestTime() { return std::exchange(latestTime_, INT64_MIN); }
 

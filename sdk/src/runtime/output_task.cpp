@@ -16,6 +16,8 @@ OutputTask::OutputTask(ChainCommons& chain, TaskId id, const std::vector<TaskId>
     const pb::EdgePlan& edge = layout_.edge(edgeId);
     reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)),
                     {edge.keys().begin(), edge.keys().end()}, &tracker_.delivery());
+    if (plan_.reads_table() && edge.grouping() == pb::ALL && environment_.timeGraph.isBounded(edge.from_unit()))
+      table_ = edge.from_unit();
   }
 }
 
@@ -157,7 +159,9 @@ std::optional<Time> OutputTask::nextProcessingTimer() const {
 
 void OutputTask::beforeEnd() {
   runProcessingTimers();
-  call("a timer", [&] { std::ranges::for_each(scheduled_, &detail::Scheduled::finish); });
+  call("a timer", [&] {
+    for (detail::Scheduled* scheduled : scheduled_) scheduled->finish(metrics_.executed.get());
+  });
   advanceWatermark(detail::kEndOfTime);
   while (runDue(TimeDomain::Processing, detail::kEndOfTime) && runDue(TimeDomain::Event, detail::kEndOfTime)) continue;
 }

@@ -35,6 +35,8 @@ class OutputTask final : public Task {
 
   void onSenderEnded(TaskId sender);
   bool hasOpenSenders() const { return !openSenders_.empty(); }
+  /// It holds tuples back until a table is whole, and so must hold the watermark too.
+  bool awaitsTable() const { return table_ && openSenders_.contains(*table_); }
 
   void advanceWatermark(std::int64_t watermark) override;
   /// Runs what is due by the system's clock, and returns whether anything was.
@@ -89,6 +91,7 @@ class OutputTask final : public Task {
   BatchReader reader_;
   /// Their number, by unit.
   std::map<UnitId, std::size_t> openSenders_;
+  std::optional<UnitId> table_;
   std::vector<detail::Scheduled*> scheduled_;
   /// By tuple digest.
   std::map<std::string, pb::Poison> poison_;

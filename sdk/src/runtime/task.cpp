@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "control/failure.h"
+#include "runtime/combining.h"
 #include "runtime/output_task.h"
 #include "runtime/stack.h"
 #include "topology/declarations.h"
@@ -72,8 +73,11 @@ void Task::addObservers(OutStream& stream) {
   if (environment_.setup.manual != nullptr) stream.observe(environment_.setup.manual->onEmit);
   if (!environment_.setup.crashTestQuotas) return;
   stream.makeRepeatable();
-  stream.observe(
-      [this](const Tuple& tuple) { activity_.effects.add(tuple.sourceStream() + detail::packAll(tuple.views())); });
+  stream.observe([this](const Tuple& tuple) {
+    // What a combiner emits depends on where the checkpoints fall; its window's results do not.
+    if (dynamic_cast<Combining*>(unit()) == nullptr)
+      activity_.effects.add(tuple.sourceStream() + detail::packAll(tuple.views()));
+  });
 }
 
 void Task::wire(const std::vector<std::unique_ptr<Task>>& chainTasks) {
@@ -205,6 +209,7 @@ TaskCapture Task::capture() {
   snapshot.set_effects_sum(activity_.effects.sum);
   if (state_ && storesState(layout_.plan()))
     call("a checkpoint of its state", [&] { capture.states = state_->capture(); });
+  if (state_) state_->trim();
   return capture;
 }
 

@@ -77,14 +77,16 @@ void KeyedJournal::continuePass(std::size_t entries, detail::ByteWriter& out) {
 
 std::optional<std::size_t> KeyedJournal::writePiece(detail::ByteWriter& out) {
   const std::size_t changes = table_.changed_.size();
-  if (changes == 0) return std::nullopt;
   const std::size_t live = table_.live_;
+  // After many keys were erased, the old pieces are retired though nothing more changes.
+  const std::size_t outdated = entries_ > 2 * live + kFewKeys && changes == 0 ? entries_ - live : 0;
+  if (changes == 0 && outdated == 0) return std::nullopt;
   if (!inPass_ && (entries_ + changes > live + live / 4 || pieces_ >= kPiecesPerPass || stored_ <= kFewKeys))
     beginPass();
   writeChanged(out);
   ++pieces_;
-  if (inPass_) continuePass(std::max({2 * changes, live / kPiecesPerPass, kFewKeys}), out);
-  table_.trim();
+  if (inPass_) continuePass(std::max({2 * changes, outdated / 16, live / kPiecesPerPass, kFewKeys}), out);
+
   if (!inPass_ || behind_ > 0) return 0;
   inPass_ = false;
   pieces_ -= piecesBeforePass_;

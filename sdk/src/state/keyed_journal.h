@@ -23,8 +23,8 @@ class KeyedJournal {
   /// `seed` tells this task's table from others. Without `tracksChanges` there can be no `writePiece`.
   KeyedJournal(detail::KeyedTable& table, detail::ValueCodec codec, std::uint64_t seed, bool tracksChanges);
 
-  /// Writes the next piece, and returns how many of the series' oldest pieces it retires. If nothing has changed there
-  /// is no piece, and no result.
+  /// Writes the next piece, and returns how many of the series' oldest pieces it retires. If nothing has changed, and
+  /// little is outdated, there is no piece, and no result.
   std::optional<std::size_t> writePiece(detail::ByteWriter& out);
 
   /// To restore: first the number of keys that the table will have, then each piece from the oldest on.

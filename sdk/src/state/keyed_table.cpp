@@ -6,6 +6,7 @@
 #include <bit>
 #include <new>
 
+#include "base/clock.h"
 #include "base/fail.h"
 #include "values/unpacking.h"
 
@@ -60,8 +61,12 @@ void KeyedTable::clear() {
 void KeyedTable::trim() {
   constexpr std::size_t kSmall = 4096;
   constexpr std::size_t kLarge = 1 << 18;
+  // A table of windows fills up again at once.
+  constexpr Duration kPatience = 2s;
+  if (mask_ / 16 <= std::max(live_, kSmall)) return sparseSince_.reset();
+  if (!sparseSince_) sparseSince_ = coarseNow();
   // With checkpoints, it waits for the next, which has to hear of the erased keys.
-  if (!changed_.empty() || iterations_ > 0 || mask_ / 16 <= std::max(live_, kSmall)) return;
+  if (!changed_.empty() || iterations_ > 0 || coarseNow() - *sparseSince_ < kPatience) return;
   const bool wasLarge = mask_ > kLarge;
   rehash(2 * live_);
   // Keys and values that were on the heap would otherwise stay with the process.
@@ -104,8 +109,8 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
       const auto erased =
           std::ranges::count_if(used_ == live_ ? std::span<std::uint32_t>() : changed_,
                                 [&](std::uint32_t at) { return !slotAt(at).has(Slot::kLive) && isNeeded(slotAt(at)); });
-      // Sized by the keys that stay, so that a table of mostly erased slots shrinks.
-      rehash((live_ + static_cast<std::size_t>(erased)) * 3 / 2);
+      const std::size_t wanted = (live_ + static_cast<std::size_t>(erased)) * 3 / 2;
+      slots_ != noSlots() && 2 * wanted <= mask_ + 1 ? purge() : rehash(wanted);
       index = probe(key, homeOf(key.hash));
     }
     if (key.bytes.size() <= CurrentKey::kInlineBytes) {
@@ -163,6 +168,36 @@ void KeyedTable::eraseValue(Slot& slot) {
   --live_;
 }
 
+void KeyedTable::moveSlot(Slot& from, std::size_t to) {
+  std::memcpy(&slotAt(to), &from, ops_.moveAndDestroy == nullptr ? ops_.stride : ops_.offset);
+  if (ops_.moveAndDestroy != nullptr && from.has(Slot::kLive)) ops_.moveAndDestroy(valueOf(from), valueOf(slotAt(to)));
+}
+
+void KeyedTable::purge() {
+  changed_.clear();
+  ++rehashes_;
+  // From a free slot on, each key is met after all those that it could move up behind.
+  std::size_t start = 0;
+  while (slotAt(start).flags != 0) ++start;
+  for (std::size_t step = 1; step <= mask_; ++step) {
+    const std::size_t from = (start + step) & mask_;
+    Slot& slot = slotAt(from);
+    if (slot.flags == 0) continue;
+    if (!isNeeded(slot)) {
+      freeKey(slot);
+      slot = {};
+      --used_;
+      continue;
+    }
+    std::size_t to = homeOf(slot.hash);
+    while (to != from && slotAt(to).flags != 0) to = (to + 1) & mask_;
+    if (tracksChanges_ && slot.has(Slot::kChanged)) changed_.push_back(static_cast<std::uint32_t>(to));
+    if (to == from) continue;
+    moveSlot(slot, to);
+    slot = {};
+  }
+}
+
 void KeyedTable::rehash(std::size_t keys) {
   const std::size_t capacity = std::max(kFirstCapacity, std::bit_ceil(2 * keys));
   if (capacity > kLargestCapacity)
@@ -181,14 +216,9 @@ void KeyedTable::rehash(std::size_t keys) {
     }
     std::size_t to = homeOf(slot.hash);
     while (slotAt(to).flags != 0) to = (to + 1) & mask_;
-    std::memcpy(&slotAt(to), &slot, ops_.isScoped ? kScopedOffset : sizeof slot);
+    moveSlot(slot, to);
     ++used_;
-    if (tracksChanges_ && slot.has(Slot::kChanged)) changed_.push_back(static_cast<std::uint32_t>(to));
-    if (ops_.moveAndDestroy == nullptr) {
-      copyBytes(static_cast<char*>(valueOf(slotAt(to))), static_cast<char*>(valueOf(slot)), ops_.stride - ops_.offset);
-    } else if (slot.has(Slot::kLive)) {
-      ops_.moveAndDestroy(valueOf(slot), valueOf(slotAt(to)));
-    }
+    if (tracksChanges_ && slotAt(to).has(Slot::kChanged)) changed_.push_back(static_cast<std::uint32_t>(to));
   }
   ::munmap(old, oldCapacity * ops_.stride);
 }

@@ -37,6 +37,12 @@ std::vector<StateCapture> TaskState::capture() {
   return captures;
 }
 
+void TaskState::trim() {
+  for (const State& state : states_) {
+    if (state.journal) static_cast<detail::KeyedTable*>(state.declared.target)->trim();
+  }
+}
+
 void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load) {
   for (State& state : states_) {
     const auto stored = std::ranges::find(snapshot.states(), state.declared.name, &pb::StateSnapshot::name);

@@ -32,6 +32,8 @@ class TaskState {
   bool hasKeyedState() const;
 
   std::vector<StateCapture> capture();
+  /// Lets the tables give memory back.
+  void trim();
   /// `load` returns a piece's verified bytes.
   void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load);
 

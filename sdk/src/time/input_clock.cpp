@@ -32,10 +32,7 @@ class InputClock::Split final : public SplitClock {
     clock_.collect();
     clock_.selected_ = this;
   }
-  void setCaughtUp(bool now) override {
-    isCaughtUp = now;
-    if (!now) quiet = {};
-  }
+  void setCaughtUp(bool now) override { isCaughtUp = now; }
   bool isAhead() override {
     return lead_.isTooLarge(latest, emitted, std::min(clock_.slowest_, clock_.progress_), clock_.mostLead_);
   }

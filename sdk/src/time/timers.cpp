@@ -1,6 +1,8 @@
 #include <millrace/timers.h>
 #include <millrace/unit.h>
 
+#include "base/fail.h"
+
 namespace millrace {
 
 Timers::Timers(TimeDomain domain)
@@ -9,7 +11,10 @@ Timers::Timers(TimeDomain domain)
 
 void Timers::set(Timestamp time) {
   const std::int64_t micros = std::min(detail::microsOf(time), detail::kEndOfTime - 1);
-  if (isFinishing_ && (micros > latest_ || micros <= firing_)) return;
+  if (isFinishing_ && domain() == TimeDomain::Processing) return;
+  if (isFinishing_ && allowance_-- == 0)
+    failFatally(
+        "its timers keep setting others after the end of the stream; let one that repeats stop if timer.isEarly");
   timers_.obtain(timers_.table.currentKey(), micros);
 }
 
@@ -26,16 +31,15 @@ void Timers::attach(IOutput& unit, TaskContext& /*context*/) {
 void Timers::runNext() {
   timers_.takeNext([this](const detail::CurrentKey& key) {
     if (!timers_.table.erase(key)) return;
-    firing_ = isFinishing_ ? key.scope : detail::kNoTime;
+
     const detail::KeyedTable::Visit visit(timers_.table, key.at(0));
     unit_->onTimer(timers_.table.describe(key, keyValues_), {detail::timeAt(key.scope), this, isFinishing_});
   });
 }
 
-void Timers::finish() {
+void Timers::finish(std::uint64_t tuples) {
   isFinishing_ = true;
-  timers_.table.visitKeys(
-      [this](const detail::CurrentKey& key, void* /*value*/) { latest_ = std::max(latest_, key.scope); });
+  allowance_ = 1000000 + 10 * tuples;
 }
 
 }  // namespace millrace

@@ -8,6 +8,9 @@
 
 namespace millrace {
 
+/// The watermark of a task that is fed only by inputs without event time.
+inline constexpr std::int64_t kTimeless = detail::kEndOfTime - 1;
+
 /// What a task says of its event time.
 struct Mark {
   std::int64_t watermark = detail::kNoTime;
@@ -32,8 +35,8 @@ class MarkFold {
   std::int64_t idle_ = detail::kNoTime;
 };
 
-/// A task's mark from those of its channels. One that has ended counts for nothing, so that it does not make the tuples
-/// of an idle one late.
+/// A task's mark from those of its channels. One that has ended or is timeless counts for nothing, so that it does not
+/// make the tuples of an idle one late.
 class WatermarkMerger {
  public:
   explicit WatermarkMerger(std::size_t channels) : channels_(channels) {}
@@ -44,10 +47,13 @@ class WatermarkMerger {
   /// Its watermark may be below an earlier one.
   Mark merged() const {
     MarkFold fold;
+    bool hasTime = false;
     for (const Channel& channel : channels_) {
-      if (!channel.hasEnded) fold.add(channel.mark);
+      if (channel.hasEnded || channel.mark.watermark == kTimeless) continue;
+      fold.add(channel.mark);
+      hasTime = true;
     }
-    return fold.result();
+    return hasTime ? fold.result() : Mark{kTimeless, true};
   }
 
  private:

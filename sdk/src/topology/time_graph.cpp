@@ -29,6 +29,10 @@ TimeGraph::TimeGraph(const Layout& layout)
   // So that no two wait for each other, none waits for one that waits itself.
   const std::vector<std::set<UnitId>> wanted = tables_;
   for (std::set<UnitId>& tables : tables_) std::erase_if(tables, [&](UnitId table) { return !wanted[table].empty(); });
+  // Nor does a table keep in step with those that wait for its end.
+  for (const std::set<UnitId>& tables : tables_) {
+    for (const UnitId table : tables) peers_[table].clear();
+  }
   for (UnitId unit = layout.unitCount(); unit-- > 0;) {
     carriesTime_[unit] =
         layout.unit(unit).uses_event_time() || std::ranges::any_of(layout.edgesFrom(unit), [&](EdgeId id) -> bool {

@@ -17,7 +17,7 @@ class StreamWindow : public WindowUnit {
       StateLayout(aggregates).bind(sources.front().fields);
       streams.declare(fields);
       if (window.timeField.empty()) return;
-      findField(sources.front().fields, window.timeField);
+      findTimeField(sources.front().fields, window.timeField);
       streams.declareStream(std::string(kLateTuples), sources.front().fields);
     });
   }
@@ -63,6 +63,7 @@ class AggregateWindow final : public StreamWindow {
     std::vector<std::string> fields{"window_start", "window_end"};
     fields.insert(fields.end(), window.keys.begin(), window.keys.end());
     std::ranges::transform(aggregates, std::back_inserter(fields), &Aggregate::name);
+    if (window.kind != Window::Kind::Count) fields.emplace_back("window_time");
     return fields;
   }
 
@@ -83,6 +84,7 @@ class AggregateWindow final : public StreamWindow {
       storage_[i].clear();
       values_.push_back(detail::viewOf(results_[i] = part.aggregator->result(part.in(state)), storage_[i]));
     }
+    if (window_.kind != Window::Kind::Count) values_.push_back(lastTimeBefore(end));
     emit(values_);
   }
 

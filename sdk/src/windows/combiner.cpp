@@ -34,6 +34,17 @@ std::uint32_t typesTakenBy(Kind kind) {
   return types;
 }
 
+[[gnu::always_inline]] inline void addPlainly(Kind kind, void* state, const ValueView& value) {
+  if (kind == Kind::Sum) return static_cast<SumState*>(state)->add(value);
+  if (kind == Kind::Count) return void(++*static_cast<std::int64_t*>(state));
+  if (kind == Kind::Mean) return static_cast<MeanState*>(state)->add(value);
+  kind == Kind::Min ? static_cast<ExtremeState<false>*>(state)->add(value)
+                    : static_cast<ExtremeState<true>*>(state)->add(value);
+}
+
+/// The first half of a null as a key.
+constexpr std::uint64_t kNullKey = std::uint64_t{static_cast<std::uint8_t>(ValueType::Null)} << 56;
+
 /// Only this table sees it, so it need not be the hash that chooses tasks.
 std::uint32_t quickHash(std::uint64_t low, std::uint64_t high) {
   return static_cast<std::uint32_t>(((low * 0xD6E8FEB86659FD93 >> 17) + high) * 0x9E3779B97F4A7C15 >> 32);
@@ -80,7 +91,7 @@ void Combiner::start(const Config& /*config*/, StreamChannel& out) {
   judgedAt_ = flushedAt_ = executed_->get();
 }
 
-void* Combiner::stateInGeneral(const ValueView* values) {
+void* Combiner::stateFor(const ValueView* values) {
   const auto time = static_cast<std::int64_t>(values[timeField_].word);
   if (table_.size() >= kMostEntries) flush();
   const std::int64_t safeFrom = std::max(watermark_, *safeFrom_);
@@ -88,12 +99,17 @@ void* Combiner::stateInGeneral(const ValueView* values) {
       time < safeFrom)
     return nullptr;
   if (static_cast<std::uint64_t>(time - openFrom_) >= openLength_) {
+    addWaiting();
     sliceStart_ = floorTo(time, slice_, window_.offset);
     sliceHash_ = detail::CurrentKey::hashOfScope(sliceStart_);
     openFrom_ = std::max(sliceStart_, safeFrom);
     openLength_ = static_cast<std::uint64_t>(sliceStart_ + slice_ - openFrom_);
     // A tuple keeps a session from ending as soon as the watermark has passed it.
     flushAfter_ = std::min(flushAfter_, window_.kind == Window::Kind::Session ? sliceStart_ : sliceStart_ + slice_ - 1);
+  }
+  if (keyFields_.empty()) {
+    if (void* state = table_.findReady({kNullKey, 0, quickHash(kNullKey, 0) + sliceHash_, {}, sliceStart_}))
+      return state;
   }
   keyBytes_.assign(detail::CurrentKey::kInlineBytes, '\0');
   keyFields_.empty() ? detail::appendPacked(keyBytes_, {})
@@ -106,55 +122,85 @@ void* Combiner::stateInGeneral(const ValueView* values) {
   return table_.obtain(key.at(sliceStart_));
 }
 
-[[gnu::always_inline]] inline void* Combiner::stateFor(const ValueView* values) {
-  const ValueView& time = values[timeField_];
-  if (time.type == ValueType::Timestamp && time.word - static_cast<std::uint64_t>(openFrom_) < openLength_) [[likely]] {
-    const ValueView key = soleKey_ != SIZE_MAX ? values[soleKey_] : ValueView();
-    if (keyFields_.size() <= 1 && key.isScalar() && key.type != ValueType::Double) [[likely]] {
-      // As `keyEndingAt` has it.
-      const std::uint64_t low = std::uint64_t{static_cast<std::uint8_t>(key.type)} << 56;
-      if (void* state = table_.findReady({low, key.word, quickHash(low, key.word) + sliceHash_, {}, sliceStart_}))
-        return state;
-    }
-  }
-  return stateInGeneral(values);
+bool Combiner::isRefused(const ValueView* values) const {
+  return std::ranges::any_of(plain_, [&](const PlainPart& part) {
+    return (part.types >> static_cast<unsigned>(values[part.field].type) & 1) == 0;
+  });
 }
 
-bool Combiner::take(const ValueView* values) {
-  for (const PlainPart& part : plain_) {
-    if ((part.types >> static_cast<unsigned>(values[part.field].type) & 1) == 0) return false;
+void Combiner::addWaiting() {
+  const std::span tuples = std::span(waiting_).first(std::exchange(waitingCount_, 0));
+  for (const Waiting& tuple : tuples) {
+    const std::string_view bytes(
+        reinterpret_cast<const char*>(&tuple) + detail::CurrentKey::kInlineBytes - tuple.keySize, tuple.keySize);
+    auto* state = static_cast<char*>(table_.findReady({tuple.low, tuple.high, tuple.hash, {}, sliceStart_}));
+    if (state == nullptr) [[unlikely]] {
+      state = static_cast<char*>(table_.obtain({tuple.low, tuple.high, tuple.hash, bytes, sliceStart_}));
+    }
+    std::size_t index = 0;
+    for (const PlainPart& part : plain_) {
+      addPlainly(part.kind, state + part.offset, {tuple.types[index], tuple.words[index]});
+      ++index;
+    }
   }
+}
+
+[[gnu::noinline]] bool Combiner::takeInGeneral(const ValueView* values) {
+  if (isRefused(values)) return false;
   auto* const state = static_cast<char*>(stateFor(values));
   executed_->add();
   if (state == nullptr) {
     emit({values, fields_});
     return true;
   }
+  for (const PlainPart& part : plain_) addPlainly(part.kind, state + part.offset, values[part.field]);
+  return true;
+}
+
+bool Combiner::take(const ValueView* values) {
+  const ValueView& time = values[timeField_];
+  if (time.word - static_cast<std::uint64_t>(openFrom_) >= openLength_ || time.type != ValueType::Timestamp ||
+      soleKey_ == SIZE_MAX) [[unlikely]] {
+    return takeInGeneral(values);
+  }
+  Waiting& tuple = waiting_[waitingCount_];
+  // The key's packed bytes, ending at the end of `high`.
+  const ValueView& key = values[soleKey_];
+  if (key.isScalar() && key.type != ValueType::Double) [[likely]] {
+    tuple.low = std::uint64_t{static_cast<std::uint8_t>(key.type)} << 56;
+    tuple.high = key.word;
+    tuple.keySize = 1 + sizeof key.word;
+  } else if (key.type == ValueType::String && key.word < detail::CurrentKey::kInlineBytes) {
+    tuple.low = tuple.high = 0;
+    tuple.keySize = static_cast<std::uint32_t>(1 + key.word);
+    detail::pack(reinterpret_cast<char*>(&tuple) + detail::CurrentKey::kInlineBytes - tuple.keySize, key);
+  } else {
+    return takeInGeneral(values);
+  }
+  tuple.hash = quickHash(tuple.low, tuple.high) + sliceHash_;
+  table_.prefetchExactly(tuple.hash);
+  std::size_t index = 0;
   for (const PlainPart& part : plain_) {
-    void* const own = state + part.offset;
     const ValueView& value = values[part.field];
-    if (part.kind == Kind::Sum) {
-      static_cast<SumState*>(own)->add(value);
-    } else if (part.kind == Kind::Count) {
-      ++*static_cast<std::int64_t*>(own);
-    } else if (part.kind == Kind::Mean) {
-      static_cast<MeanState*>(own)->add(value);
-    } else {
-      part.kind == Kind::Min ? static_cast<ExtremeState<false>*>(own)->add(value)
-                             : static_cast<ExtremeState<true>*>(own)->add(value);
+    if ((part.types >> static_cast<unsigned>(value.type) & 1) == 0) [[unlikely]] {
+      return false;
     }
+    tuple.types[index] = value.type;
+    tuple.words[index++] = value.word;
+  }
+  executed_->add();
+  if (++waitingCount_ == kWaitingTuples) [[unlikely]] {
+    addWaiting();
+    if (table_.size() >= kMostEntries) flush();
   }
   return true;
 }
 
 void Combiner::execute(const Tuple& tuple) {
   // What the window would refuse goes to it, where it is a poison tuple like any other.
-  const auto isRefused = [&](const PlainPart& part) {
-    return (part.types >> static_cast<unsigned>(tuple.getType(part.field)) & 1) == 0;
-  };
-  void* const state = std::ranges::any_of(plain_, isRefused) ? nullptr : stateFor(tuple.views().data());
+  void* const state = isRefused(tuple.views().data()) ? nullptr : stateFor(tuple.views().data());
   state != nullptr ? layout_.add(state, tuple) : emit(tuple.views());
-  if (executed_->get() - flushedAt_ >= kMostOwnTuples) flush();
+  if (plain_.size() < layout_.parts().size() && executed_->get() - flushedAt_ >= kMostOwnTuples) flush();
 }
 
 void Combiner::onWatermark(Timestamp watermark) {
@@ -164,6 +210,7 @@ void Combiner::onWatermark(Timestamp watermark) {
 }
 
 void Combiner::flush() {
+  addWaiting();
   const std::vector<StateLayout::Part>& parts = layout_.parts();
   const auto stream = std::make_shared<StreamInfo>();
   std::vector<ValueView> values;

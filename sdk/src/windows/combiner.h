@@ -2,6 +2,8 @@
 
 #include <millrace/window.h>
 
+#include <array>
+
 #include "runtime/combining.h"
 #include "windows/state_layout.h"
 #include "windows/time_unit.h"
@@ -13,7 +15,7 @@ inline constexpr std::string_view kCombinedStream = "combined";
 
 /// Aggregates tuples by key and slice on their sender's thread. It passes on as they are those that might be late, and
 /// for a while all, when keys turn out not to repeat. It is empty at every checkpoint.
-class Combiner final : public TimeUnit, public Combining, private detail::Shortcut {
+class Combiner final : private detail::Shortcut, public TimeUnit, public Combining {
  public:
   Combiner(Window window, const std::vector<Aggregate>& aggregates);
 
@@ -25,10 +27,15 @@ class Combiner final : public TimeUnit, public Combining, private detail::Shortc
   void beforeCheckpoint(std::uint64_t /*checkpoint*/) override { flush(); }
 
   void bind(const std::int64_t& safeFrom, Counter& executed) override;
-  Shortcut* shortcut() override { return plain_.size() == layout_.parts().size() ? this : nullptr; }
+  Shortcut* shortcut() override {
+    return plain_.size() == layout_.parts().size() && plain_.size() <= kMostPlainParts ? this : nullptr;
+  }
   void flush() override;
 
  private:
+  static constexpr std::size_t kMostPlainParts = 8;
+  static constexpr std::size_t kWaitingTuples = 64;
+
   struct PlainPart {
     detail::Aggregator::Kind kind;
     std::uint32_t field;
@@ -37,10 +44,23 @@ class Combiner final : public TimeUnit, public Combining, private detail::Shortc
     std::uint32_t types;
   };
 
+  /// A tuple of the open slice with a short key, whose slot is being fetched.
+  struct Waiting {
+    std::uint64_t low;
+    std::uint64_t high;
+    std::uint32_t hash;
+    std::uint32_t keySize;
+    /// By part.
+    std::array<ValueType, kMostPlainParts> types;
+    std::array<std::uint64_t, kMostPlainParts> words;
+  };
+
   bool take(const detail::ValueView* values) override;
+  bool takeInGeneral(const detail::ValueView* values);
+  void addWaiting();
+  bool isRefused(const detail::ValueView* values) const;
   /// Null if the tuple is to be passed on.
   void* stateFor(const detail::ValueView* values);
-  void* stateInGeneral(const detail::ValueView* values);
 
   const Window window_;
   const std::int64_t slice_;
@@ -51,7 +71,7 @@ class Combiner final : public TimeUnit, public Combining, private detail::Shortc
   std::size_t fields_ = 0;
   std::size_t timeField_ = 0;
   std::vector<std::uint32_t> keyFields_;
-  /// Any field, if there is not just one key.
+  /// `SIZE_MAX` if there is not just one.
   std::size_t soleKey_ = 0;
   const std::int64_t* safeFrom_ = nullptr;
   Counter* executed_ = nullptr;
@@ -66,6 +86,8 @@ class Combiner final : public TimeUnit, public Combining, private detail::Shortc
   std::uint32_t sliceHash_ = 0;
   std::int64_t flushAfter_ = detail::kEndOfTime;
   std::string keyBytes_;
+  std::size_t waitingCount_ = 0;
+  std::array<Waiting, kWaitingTuples> waiting_{};
 
   /// Since it last judged whether combining pays.
   std::uint64_t judgedAt_ = 0;

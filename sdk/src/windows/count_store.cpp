@@ -42,7 +42,7 @@ class CountStore final : public WindowStore {
   void runNext() override {}
 
   /// The window that each key was in the middle of.
-  void finish() override {
+  void finish(std::uint64_t /*tuples*/) override {
     keys_.visitKeys([this](const CurrentKey& key, void* value) {
       const std::int64_t past = of(value).tuples % window_.slide;
       if (past > std::max<std::int64_t>(0, window_.slide - window_.length))

@@ -18,6 +18,12 @@ inline std::size_t findField(const std::vector<std::string>& fields, const std::
   return static_cast<std::size_t>(found - fields.begin());
 }
 
+inline std::size_t findTimeField(const std::vector<std::string>& fields, const std::string& name) {
+  if (name == "window_start" && std::ranges::count(fields, "window_time") > 0)
+    fail("cannot go by 'window_start', which the watermark has passed when a window's result comes; use 'window_time'");
+  return findField(fields, name);
+}
+
 inline std::vector<std::uint32_t> findFields(const std::vector<std::string>& fields,
                                              const std::vector<std::string>& names) {
   std::vector<std::uint32_t> indexes(names.size());

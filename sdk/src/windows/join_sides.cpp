@@ -12,8 +12,9 @@ JoinSides::JoinSides(const std::array<JoinSide, 2>& sides, const std::vector<Edg
   for (const Side side : {kLeft, kRight}) {
     keyFields_[side] = findFields(sources[side].fields, sides[side].keys);
     if (needsTime && sides[side].time.empty()) fail("needs the time field of '{}'", sources[side].fromUnit);
-    if (needsTime) timeFields_[side] = findField(sources[side].fields, sides[side].time);
+    if (needsTime) timeFields_[side] = findTimeField(sources[side].fields, sides[side].time);
   }
+  sideUnits_.assign(leftWidth_, left_.unit);
   const EdgeInfo& right = sources[kRight];
   const std::string& prefix = right.fromUnit == left_.unit ? right.stream : right.fromUnit;
   for (std::size_t field = 0; field < right.fields.size(); ++field) {
@@ -21,7 +22,19 @@ JoinSides::JoinSides(const std::array<JoinSide, 2>& sides, const std::vector<Edg
     const std::string& name = right.fields[field];
     rightFields_.push_back(field);
     fields_.push_back(std::ranges::count(sources[kLeft].fields, name) > 0 ? fmt::format("{}_{}", prefix, name) : name);
+    sideUnits_.push_back(prefix);
   }
+}
+
+std::vector<std::string> JoinSides::fieldsBetween(const std::vector<std::string>& before,
+                                                  const std::vector<std::string>& after) const {
+  std::vector<std::string> fields = before;
+  for (std::size_t field = 0; field < fields_.size(); ++field) {
+    const bool isTaken = std::ranges::count(before, fields_[field]) + std::ranges::count(after, fields_[field]) > 0;
+    fields.push_back(isTaken ? fmt::format("{}_{}", sideUnits_[field], fields_[field]) : fields_[field]);
+  }
+  fields.insert(fields.end(), after.begin(), after.end());
+  return fields;
 }
 
 JoinSides::Side JoinSides::sideOf(const Tuple& tuple) {

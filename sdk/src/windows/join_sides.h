@@ -20,6 +20,10 @@ class JoinSides {
   /// Of a joined tuple, and so of a late one.
   const std::vector<std::string>& fields() const { return fields_; }
 
+  /// The same among the join's own.
+  std::vector<std::string> fieldsBetween(const std::vector<std::string>& before,
+                                         const std::vector<std::string>& after) const;
+
   Side sideOf(const Tuple& tuple);
   std::size_t timeField(Side side) const { return timeFields_[side]; }
   bool hasNullKey(Side side, const Tuple& tuple) const;
@@ -36,6 +40,8 @@ class JoinSides {
   std::size_t leftWidth_;
   std::vector<std::size_t> rightFields_;
   std::vector<std::string> fields_;
+  /// By field.
+  std::vector<std::string> sideUnits_;
   /// Stands for the stream of the last tuple.
   const void* lastFields_ = nullptr;
   Side lastSide_ = kLeft;

@@ -16,10 +16,7 @@ void declareJoin(FieldsDeclarer& declarer, const Sides& sides, bool isByTime, co
                  const std::vector<std::string>& after) {
   declarer.declareFromSources([=](const std::vector<EdgeInfo>& sources, FieldsDeclarer& streams) {
     const JoinSides joined(sides, sources, isByTime);
-    std::vector<std::string> fields = before;
-    for (const std::vector<std::string>* more : {&joined.fields(), &after})
-      fields.insert(fields.end(), more->begin(), more->end());
-    streams.declare(fields);
+    streams.declare(joined.fieldsBetween(before, after));
     if (isByTime) streams.declareStream(std::string(kLateTuples), joined.fields());
   });
 }
@@ -30,7 +27,7 @@ class WindowJoin final : public WindowUnit {
       : WindowUnit(forSides(window, sides), {rowsAggregate(), rowsAggregate()}), given_(sides) {}
 
   void declareOutputFields(FieldsDeclarer& declarer) override {
-    declareJoin(declarer, given_, !window_.isByProcessingTime, {"window_start", "window_end"}, {});
+    declareJoin(declarer, given_, !window_.isByProcessingTime, {"window_start", "window_end"}, {"window_time"});
   }
   void start(const Config& /*config*/, StreamChannel& /*out*/) override {
     sides_.emplace(given_, context().sources(), !window_.isByProcessingTime);
@@ -38,7 +35,7 @@ class WindowJoin final : public WindowUnit {
 
   void execute(const Tuple& tuple) override {
     const JoinSides::Side side = sides_->sideOf(tuple);
-    if (sides_->hasNullKey(side, tuple)) return;
+    if (sides_->hasNullKey(side, tuple)) return context().counter("null-keys").add();
     const std::int64_t time = timeIn(tuple, sides_->timeField(side));
     if (!addAt(time, time,
                [&](void* state) { RowsAggregator::of(layout_.parts()[side].in(state)).add(time, tuple.views()); }))
@@ -62,6 +59,7 @@ class WindowJoin final : public WindowUnit {
         detail::unpackAll(right, right_);
         values_.assign({start, end});
         sides_->join(values_, left_, right_);
+        values_.push_back(lastTimeBefore(end));
         emit(values_);
       });
     });
@@ -100,7 +98,7 @@ class IntervalJoin final : public TimeUnit {
   void execute(const Tuple& tuple) override {
     const JoinSides::Side side = sides_->sideOf(tuple);
     const bool isLeft = side == JoinSides::kLeft;
-    if (sides_->hasNullKey(side, tuple)) return;
+    if (sides_->hasNullKey(side, tuple)) return context().counter("null-keys").add();
     const std::int64_t time = timeOf(tuple, sides_->timeField(side));
     if (time < detail::microsOf(context().watermark())) return passLate(tuple, sides_->alone(side, tuple));
     const detail::CurrentKey& key = buckets_[side].rows.table.currentKey();

@@ -22,13 +22,18 @@ class WindowUnit : public TimeUnit {
   /// The time of a tuple whose event time, if the window has one, is in `field`.
   std::int64_t timeIn(const Tuple& tuple, std::size_t field) const;
 
+  /// The last time that a window with this end holds, which is never late for the next unit.
+  detail::ValueView lastTimeBefore(const detail::ValueView& end) const {
+    return {end.type, end.word - (window_.kind == Window::Kind::Session ? 0 : 1)};
+  }
+
   /// Calls `add(state)` for the tuples of the current key from `first` to `last`. Returns false if they are too late.
   template <class Add>
   bool addAt(std::int64_t first, std::int64_t last, Add add) {
     const detail::CurrentKey& key = window_.keys.empty() ? onlyKey_ : store_->table().currentKey();
     const WindowStore::Place place = store_->place(key, first, last);
     if (place.state == nullptr) return !place.isLate;
-    if (place.isLate) context().counter("partly-late").add();
+    if (place.isLate) context().counter(kPartlyLate).add();
     add(place.state);
     store_->afterAdding(key);
     return true;

@@ -97,8 +97,8 @@ class Scheduled {
   virtual std::int64_t nextDue() const = 0;
   /// Does some of what is due at that time.
   virtual void runNext() = 0;
-  /// The stream has ended, so all that `nextDue` gives from now on is run.
-  virtual void finish() {}
+  /// The stream has ended after so many tuples, so all that `nextDue` gives from now on is run.
+  virtual void finish(std::uint64_t /*tuples*/) {}
 
  private:
   TimeDomain domain_;

@@ -3,11 +3,13 @@
 #include <millrace/detail/byte_stream.h>
 #include <millrace/tuple.h>
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
 #include <memory>
 #include <new>
+#include <optional>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -166,7 +168,7 @@ class KeyedTable {
   /// `values` holds the tuple's.
   Tuple describe(const CurrentKey& key, std::vector<ValueView>& values) const;
 
-  /// Gives memory back if most keys have been erased.
+  /// Gives memory back if most keys have been gone for a while. Call it now and then.
   void trim();
   /// For a table that no checkpoint follows. It keeps its memory.
   void clear();
@@ -209,6 +211,9 @@ class KeyedTable {
   void eraseValue(Slot& slot);
   /// Makes room for `keys` keys, and drops the erased slots that no checkpoint still has to hear of.
   void rehash(std::size_t keys);
+  /// Drops those slots in place.
+  void purge();
+  void moveSlot(Slot& from, std::size_t to);
   void visitLive(const std::function<void(std::size_t index)>& visit) const;
 
   char* slots_;
@@ -226,6 +231,7 @@ class KeyedTable {
   bool tracksChanges_ = false;
   std::vector<std::uint32_t> changed_;
   std::uint64_t rehashes_ = 0;
+  std::optional<std::chrono::steady_clock::time_point> sparseSince_;
 };
 
 }  // namespace millrace::detail

@@ -45,7 +45,9 @@ Format guessFormat(const fs::path& base, const FileInput::Options& options) {
     fail("'{}' and '{}' seem to have different formats; set the option 'format', or narrow the path with a glob",
          files.front(), file);
   }
-  return files.empty() ? named : formatOfName(files.front());
+  const Format format = files.empty() ? named : formatOfName(files.front());
+  // Lines have no columns.
+  return format == Format::Lines && !options.records.columns.empty() ? Format::Csv : format;
 }
 
 std::unique_ptr<RecordReader> readRecords(const FileInput::Options& options, std::unique_ptr<ByteSource> source,

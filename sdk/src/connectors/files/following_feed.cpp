@@ -313,6 +313,10 @@ void FollowingFeed::plan(const Sightings& sightings) {
 
 bool FollowingFeed::pump(RecordEmitter& emitter, int budget) {
   if (work_.empty() && Clock::now() >= nextScan_) scan();
+  if (work_.size() > 1 && work_.front().file->clock->isAhead()) {
+    work_.push_back(work_.front());
+    work_.pop_front();
+  }
   while (budget > 0 && !work_.empty()) {
     if (!work_.front().file->pump(options_, emitter, budget, work_.front().isComplete)) work_.pop_front();
   }

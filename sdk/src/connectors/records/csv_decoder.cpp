@@ -25,6 +25,7 @@ CsvDecoder::CsvDecoder(const ReadOptions& options, CsvHeader header)
   findColumns(options);
   for (Column& column : columns_) column.type = declaredType(options, column.field).value_or(ValueType::String);
   values_.resize(columns_.size());
+  require(options.required, fields());
 }
 
 void CsvDecoder::findColumns(const ReadOptions& options) {

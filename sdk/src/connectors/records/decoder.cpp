@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "connectors/records/csv_decoder.h"
 #include "connectors/records/options.h"
 #include "connectors/records/problems.h"
@@ -31,10 +32,27 @@ class LineDecoder final : public Decoder {
 }  // namespace
 
 std::unique_ptr<Decoder> Decoder::make(const ReadOptions& options) {
-  if (options.format == Format::JsonLines) return makeJsonDecoder(options);
   if (isTabular(options.format)) return std::make_unique<CsvDecoder>(options, headerless(options));
-  if (!options.pattern.empty()) return makePatternDecoder(options);
-  return std::make_unique<LineDecoder>(options);
+  if (isPlainLines(options)) return std::make_unique<LineDecoder>(options);
+  auto decoder = options.format == Format::JsonLines ? makeJsonDecoder(options) : makePatternDecoder(options);
+  decoder->require(options.required, fieldsOf(options));
+  return decoder;
+}
+
+void Decoder::require(const std::vector<std::string>& columns, const std::vector<std::string>& fields) {
+  for (const std::string& column : columns) {
+    const auto found = std::ranges::find(fields, looseName(column), looseName);
+    if (found == fields.end()) fail("the option 'required' names '{}', but the columns are {}", column, join(fields));
+    required_.emplace_back(found - fields.begin(), column);
+  }
+}
+
+void Decoder::checkRequired() const {
+  for (const auto& [field, column] : required_) {
+    const detail::ValueView& value = values_[field];
+    if (value.type == ValueType::Null || (value.type == ValueType::String && value.word == 0))
+      failRecord("the column '{}' has no value", column);
+  }
 }
 
 detail::ValueView Decoder::parse(std::string_view text, ValueType type) {
@@ -43,6 +61,7 @@ detail::ValueView Decoder::parse(std::string_view text, ValueType type) {
     return {};
   if (type == ValueType::Int) return detail::viewOf(numbers_.parseInt(text));
   if (type == ValueType::Double) return detail::viewOf(numbers_.parseDouble(text));
+  if (type == kAnyNumber) return numbers_.parseNumber(text);
   if (type == ValueType::Timestamp) return detail::viewOf(times_.parse(text));
   if (isOneOf(text, {"true", "t", "yes", "y", "on", "1"})) return detail::viewOf(true);
   if (isOneOf(text, {"false", "f", "no", "n", "off", "0"})) return detail::viewOf(false);

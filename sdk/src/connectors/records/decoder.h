@@ -24,6 +24,9 @@ class Decoder {
   /// Returns false for a record that is empty. Throws `Malformed`.
   virtual bool decode(std::string_view record) = 0;
 
+  /// After `decode`: throws `Malformed` if a required column has no value.
+  void checkRequired() const;
+
   /// The columns that were asked for, and that none of the records so far has had.
   virtual std::vector<std::string> unseenColumns() const { return {}; }
 
@@ -32,6 +35,8 @@ class Decoder {
 
  protected:
   explicit Decoder(const ReadOptions& options) : numbers_(options.decimalMark), times_(options) {}
+
+  void require(const std::vector<std::string>& columns, const std::vector<std::string>& fields);
 
   /// `text` as a value of the type that was declared for `column`.
   detail::ValueView convert(std::string_view text, ValueType type, std::string_view column);
@@ -43,6 +48,7 @@ class Decoder {
   detail::ValueView parse(std::string_view text, ValueType type);
 
   TimeParser times_;
+  std::vector<std::pair<std::size_t, std::string>> required_;
 };
 
 std::unique_ptr<Decoder> makeJsonDecoder(const ReadOptions& options);

@@ -135,7 +135,8 @@ class JsonDecoder final : public Decoder {
     }
     if (element.is_string()) return convert(plain->bytes(), *column.type, column.name);
     // JSON's numbers are not ambiguous, whatever the options say of text.
-    if (element.is_number() && column.type == ValueType::Double)
+    if (plain && element.is_number() && column.type == kAnyNumber) return *plain;
+    if (element.is_number() && (column.type == ValueType::Double || column.type == kAnyNumber))
       return detail::viewOf(element.get_double().value_unsafe());
     column.storage = simdjson::minify(element);
     if (element.is_number() && column.type == ValueType::Int) {

@@ -125,6 +125,15 @@ std::int64_t NumberParser::parseInt(std::string_view text) {
   return static_cast<std::int64_t>(*number);
 }
 
+detail::ValueView NumberParser::parseNumber(std::string_view text) {
+  if (const auto whole = parseAll<std::int64_t>(text)) return detail::viewOf(*whole);
+  const double number = parseDouble(text);
+  // Such as +5 or 1,000,000.
+  const bool mayBeWhole = std::isfinite(number) && number == std::trunc(number);
+  const auto whole = mayBeWhole ? parseAll<std::int64_t>(normalize(text, false)) : std::nullopt;
+  return whole ? detail::viewOf(*whole) : detail::viewOf(number);
+}
+
 double NumberParser::parseDouble(std::string_view text) {
   std::optional<double> number = parseAll<double>(text);
   if (number && mark_ == 0 && couldBeThousands(text)) noteMark(findMark(text, text, false), true, text);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/detail/arguments.h>
 #include <millrace/record_options.h>
 
 #include <cstdint>
@@ -18,6 +19,8 @@ class NumberParser {
 
   std::int64_t parseInt(std::string_view text);
   double parseDouble(std::string_view text);
+  /// An integer if it is spelled as one that fits, and else a double.
+  detail::ValueView parseNumber(std::string_view text);
 
  private:
   /// The number as C spells it.

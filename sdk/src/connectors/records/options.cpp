@@ -31,7 +31,8 @@ std::string lowerCase(std::string_view text) {
 void ReadOptions::declare(OptionDeclarer& options) {
   addFormat(options, format, "the format of the records; auto goes by a file's extension, and is otherwise lines");
   options.add("columns", columns, "the columns or keys to take; by default all");
-  options.add("types", types, "by column: string, int, double, bool or timestamp");
+  options.add("types", types, "by column: string, int, double, number, bool or timestamp");
+  options.add("required", required, "the columns in which a null or an empty value makes the record malformed");
   options.add("pattern", pattern, "for lines: a regular expression whose named groups, (?P<name>...), are the fields");
   options.add("delimiter", delimiter, "one character, or tab; by default it is found");
   options.add("header", header, "look for a header; without one, the columns are taken in order");
@@ -71,11 +72,12 @@ std::string looseName(std::string_view name) {
 }
 
 ValueType typeNamed(const std::string& name) {
+  if (name == "number") return kAnyNumber;
   for (const ValueType type :
        {ValueType::String, ValueType::Int, ValueType::Double, ValueType::Bool, ValueType::Timestamp}) {
     if (toString(type) == name) return type;
   }
-  fail("there is no type '{}'; choose one of string, int, double, bool, timestamp", name);
+  fail("there is no type '{}'; choose one of string, int, double, number, bool, timestamp", name);
 }
 
 std::optional<ValueType> declaredType(const ReadOptions& options, std::string_view column) {
@@ -107,6 +109,8 @@ void checkOptions(const ReadOptions& options) {
     fail("lines have no columns or types; set the option 'format' to csv, tsv or jsonl");
   if (isTabular(options.format) && !options.header && options.columns.empty())
     fail("without a header, the option 'columns' must name the columns in their order");
+  if (!options.required.empty() && !isTabular(options.format) && columns.empty())
+    fail("the option 'required' needs the option 'columns'");
   for (const auto& [column, type] : options.types) {
     typeNamed(type);
     if (!columns.empty() && std::ranges::count(columns, looseName(column), looseName) == 0)

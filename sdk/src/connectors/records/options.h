@@ -35,6 +35,9 @@ void declareRecordStreams(FieldsDeclarer& declarer, const ReadOptions& options,
 
 std::optional<char> delimiterOf(const ReadOptions& options);
 
+/// As a column's type: an integer where it is spelled as one, and else a double.
+inline constexpr ValueType kAnyNumber = ValueType::Null;
+
 ValueType typeNamed(const std::string& name);
 std::optional<ValueType> declaredType(const ReadOptions& options, std::string_view column);
 

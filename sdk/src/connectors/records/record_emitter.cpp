@@ -30,6 +30,7 @@ void RecordEmitter::emit(Decoder& decoder, std::string_view record, std::span<co
                          const std::function<Place()>& where) {
   try {
     if (!decoder.decode(record)) return;
+    decoder.checkRequired();
   } catch (const Malformed& error) {
     return reject(where(), record, error.what());
   } catch (const Error& error) {

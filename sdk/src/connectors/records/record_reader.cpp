@@ -168,7 +168,9 @@ RecordReader::Status RecordReader::nextWithCare() {
                 limits::kTupleBytes >> 20);
   if (isPlain_) return Status::Record;
   try {
-    return (table_ != nullptr ? table_->decode(row_) : decoder_->decode(text_)) ? Status::Record : Status::Nothing;
+    if (!(table_ != nullptr ? table_->decode(row_) : decoder_->decode(text_))) return Status::Nothing;
+    decoder_->checkRequired();
+    return Status::Record;
   } catch (const Malformed&) {
     throw;
   } catch (const Error& error) {
