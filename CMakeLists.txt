@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
-project(millrace VERSION 0.1.0 LANGUAGES CXX)
+project(millrace VERSION 0.1.0 DESCRIPTION "Stream-computing engine for C++" LANGUAGES CXX)
+set(soversion ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(MILLRACE_BUILD_SAMPLES "Build the samples" ${PROJECT_IS_TOP_LEVEL})
 option(MILLRACE_BUILD_TESTS "Build the tests and benchmarks, which need the samples" ${PROJECT_IS_TOP_LEVEL})
@@ -8,6 +9,9 @@ set(MILLRACE_SANITIZE "" CACHE STRING "What to pass to -fsanitize=")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+elseif(NOT CMAKE_BUILD_TYPE)
+  # Within a project that chose no build type, the engine is optimized all the same.
+  add_compile_options(-O2)
 endif()
 
 set(CMAKE_CXX_STANDARD 20)
@@ -19,7 +23,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 include(GNUInstallDirs)
 file(RELATIVE_PATH library_from_programs ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set(CMAKE_INSTALL_RPATH $ORIGIN/${library_from_programs})
+set(CMAKE_INSTALL_RPATH $ORIGIN/${library_from_programs} $ORIGIN)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<BOOL:${MILLRACE_WERROR}>:-Werror>)
 if(MILLRACE_SANITIZE)
@@ -53,6 +57,7 @@ add_subdirectory(proto)
 add_subdirectory(sdk)
 add_subdirectory(master)
 add_subdirectory(slave)
+add_subdirectory(scripts/packaging)
 if(MILLRACE_BUILD_SAMPLES OR MILLRACE_BUILD_TESTS)
   add_subdirectory(samples)
 endif()

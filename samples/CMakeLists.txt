@@ -1,5 +1,5 @@
 set(samples hello_words wordcount upper_suffix direct_grouping rolling_top_words convert_files socket_relay word_lookup
-            window_stats log_monitor nexmark)
+            window_stats log_monitor nexmark multilang_wordcount)
 if(TARGET millrace_kafka)
   list(APPEND samples kafka_copy)
 endif()
@@ -9,3 +9,4 @@ endif()
 foreach(sample ${samples})
   millrace_add_topology(${sample} ${sample}/${sample}.cpp)
 endforeach()
+millrace_add_plugin(wordcount_units wordcount/plugin.cpp)

@@ -11,9 +11,10 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libprotobuf-dev protobuf-compiler \
         libboost-program-options-dev libspdlog-dev libfmt-dev libsqlite3-dev libssl-dev \
         libxxhash-dev nlohmann-json3-dev libarchive-dev zlib1g-dev libsimdjson-dev libcctz-dev tzdata \
-        libre2-dev librdkafka-dev libpq-dev ;;
-    test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd ;;
-    bench) echo "$(packages_of test)" python3 dict-gcide ;;
+        libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev ;;
+    test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd \
+      python3 make dpkg-dev file ;;
+    bench) echo "$(packages_of test)" dict-gcide ;;
     lint) echo "$(packages_of test)" git clang-format-19 clang-tidy-19 shellcheck mypy flake8 ;;
   esac
 }

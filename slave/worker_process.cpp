@@ -10,6 +10,7 @@
 
 #include "base/fail.h"
 #include "base/process.h"
+#include "client/package.h"
 #include "control/failure.h"
 #include "launch/last_words.h"
 #include "launch/worker_contract.h"
@@ -23,8 +24,7 @@ SpawnOptions commandOf(const pb::WorkerSetup& setup) {
   SpawnOptions options;
   options.command.push_back(directory / submission.package().files(0).path());
   options.command.insert(options.command.end(), submission.arguments().begin(), submission.arguments().end());
-  const std::string inherited = environmentValue("LD_LIBRARY_PATH");
-  options.environment["LD_LIBRARY_PATH"] = (directory / "lib").string() + (inherited.empty() ? "" : ":" + inherited);
+  options.environment["LD_LIBRARY_PATH"] = libraryPathOf(directory);
   options.environment[worker_contract::kVariable] = std::to_string(::getpid());
   options.directory = directory;
   return options;

@@ -2,6 +2,7 @@
 
 #include <millrace/millrace.h>
 
+#include <cstdint>
 #include <string>
 
 class Split : public millrace::IOutput {
@@ -13,14 +14,28 @@ class Split : public millrace::IOutput {
   }
 };
 
-/// Reads lines, splits them, counts the words with `Count`, and writes what that emits.
-template <class Count>
-int countWords(int argc, char** argv) {
+class Count : public millrace::IOutput {
+ public:
+  void declareOutputFields(millrace::FieldsDeclarer& declarer) override { declarer.declare({"word", "count"}); }
+  void declareState(millrace::StateDeclarer& state) override { state.keyed("counts", counts_); }
+  void execute(const millrace::Tuple& /*tuple*/) override { ++counts_.value(); }
+  void end() override {
+    counts_.forEach(
+        [this](const millrace::Tuple& key, std::int64_t count) { channel().emit(key.getString(0), count); });
+  }
+
+ private:
+  millrace::KeyedValue<std::int64_t> counts_;
+};
+
+/// Reads lines, splits them with the unit that `addSplit` adds, counts the words with `Counting`, and writes what that
+/// emits.
+template <class Counting, class AddSplit>
+int countWords(millrace::CommandLine& flags, int argc, char** argv, AddSplit addSplit) {
   using namespace millrace;
   LineInput::Options input;
   FileOutput::Options output;
   int tasks = 2;
-  CommandLine flags("Counts the words of text files, and writes word<TAB>count lines to part-* files.");
   flags.require("input", input.path, "a file, a directory or a glob")
       .require("output", output.directory, "the directory for the result")
       .add("overwrite", output.overwrite, "replace an earlier result in that directory")
@@ -30,8 +45,17 @@ int countWords(int argc, char** argv) {
 
   TopologyBuilder builder(Mode::Local, "wordcount");
   builder.setInput<LineInput>("lines", tasks, input);
-  builder.setOutput<Split>("split", tasks).localOrShuffleGrouping("lines");
-  builder.setOutput<Count>("count", tasks).fieldsGrouping("split", {"word"});
+  addSplit(builder, tasks).localOrShuffleGrouping("lines");
+  builder.setOutput<Counting>("count", tasks).fieldsGrouping("split", {"word"});
   builder.setOutput<FileOutput>("files", tasks, output).localOrShuffleGrouping("count");
   return TopologySubmitter::submit(builder, flags);
+}
+
+template <class Counting>
+int countWords(int argc, char** argv) {
+  using namespace millrace;
+  CommandLine flags("Counts the words of text files, and writes word<TAB>count lines to part-* files.");
+  return countWords<Counting>(flags, argc, argv, [](TopologyBuilder& builder, int tasks) -> UnitDefinition& {
+    return builder.setOutput<Split>("split", tasks);
+  });
 }

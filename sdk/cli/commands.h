@@ -14,12 +14,14 @@ namespace millrace::cli {
 /// What the command line gave. Each command reads the part that its flags can set.
 struct Arguments {
   ClusterLocation cluster;
-  /// The words after the command.
+  /// The words after the command. For one that takes a topology's file: that, and then the topology's own.
   std::vector<std::string> words;
   std::optional<std::string> expected;
   bool expectsNone = false;
   bool json = false;
   bool force = false;
+  bool dot = false;
+  std::string target;
   bool follow = false;
   int slaves = 2;
   FileInput::Options input;
@@ -29,6 +31,12 @@ struct Arguments {
 };
 
 // Each returns the exit status, or throws.
+int newProject(const Arguments& arguments);
+int listUnits(const Arguments& arguments);
+int runFile(const Arguments& arguments);
+int submitFile(const Arguments& arguments);
+int showGraph(const Arguments& arguments);
+int pack(const Arguments& arguments);
 int up(const Arguments& arguments);
 int down(const Arguments& arguments);
 int listSlaves(const Arguments& arguments);

@@ -5,8 +5,10 @@
 #include "base/fail.h"
 #include "base/flags.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "client/narrator.h"
+#include "launch/command_line_parser.h"
 
 namespace millrace::cli {
 namespace {
@@ -21,7 +23,11 @@ enum Takes : unsigned {
   kSlaves = 16,
   kCondition = 32,
   kRecords = 64,
-  kTimeout = 128
+  kTimeout = 128,
+  /// Flags that it does not know are the topology's.
+  kTopologyFlags = 256,
+  kDot = 512,
+  kTarget = 1024
 };
 
 struct Command {
@@ -36,6 +42,14 @@ struct Command {
 };
 
 constexpr std::array kCommands{
+    Command{"new", "NAME", 0, newProject, "write a starter project with a plugin, a topology and a test"},
+    Command{"units", "[PLUGIN]", kJson, listUnits,
+            "list the built-in units, one of them, or a plugin's, with their options"},
+    Command{"run", "FILE", kTopologyFlags, runFile, "run a YAML topology, a program or a package in this process"},
+    Command{"submit", "FILE", kTopologyFlags, submitFile, "run one on the cluster"},
+    Command{"graph", "FILE", kTopologyFlags | kDot, showGraph, "check one, and print its units and streams"},
+    Command{"pack", "FILE", kTopologyFlags | kTarget, pack,
+            "make a package of a YAML topology or a program, with all that it needs"},
     Command{"up", "", kSlaves, up, "start a cluster on this machine, under $MILLRACE_HOME"},
     Command{"down", "", 0, down, "stop that cluster"},
     Command{"slaves", "", kCluster | kJson, listSlaves, "list the slaves"},
@@ -59,8 +73,7 @@ constexpr std::array kCommands{
 void printOverview(std::ostream& out) {
   out << "Usage: millrace COMMAND [OPTION]...\n\nCommands:\n";
   for (const Command& command : kCommands) out << fmt::format("  {:25}{}\n", command.usage(), command.summary);
-  out << "\n'millrace COMMAND --help' lists a command's options, and 'millrace --version' gives the version.\n"
-         "To submit a topology, run its program with --remote.\n";
+  out << "\n'millrace COMMAND --help' lists a command's options, and 'millrace --version' gives the version.\n";
 }
 
 po::options_description flagsOf(const Command& command, Arguments& arguments) {
@@ -70,6 +83,9 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   if (takes(kSlaves))
     add("slaves", po::value(&arguments.slaves)->value_name("N")->default_value(arguments.slaves), "how many slaves");
   if (takes(kJson)) add("json", po::bool_switch(&arguments.json), "print JSON");
+  if (takes(kDot)) add("dot", po::bool_switch(&arguments.dot), "print it for Graphviz");
+  if (takes(kTarget))
+    add("to,o", po::value(&arguments.target)->value_name("PACKAGE"), "by default the file's stem and .millrace");
   if (takes(kForce)) add("force", po::bool_switch(&arguments.force), "stop at once, without draining");
   if (takes(kFollow)) add("follow,f", po::bool_switch(&arguments.follow), "go on until the topology ends");
   if (takes(kCondition)) {
@@ -90,21 +106,52 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   return flags;
 }
 
-int runCommand(const Command& command, const std::vector<std::string>& rest) {
+/// Takes the file and the topology's flags out of `words`. Only the engine's flags may come before the file.
+std::vector<std::string> takeTopologyWords(std::vector<std::string>& words, const po::options_description& own) {
+  RunOptions unused;
+  const po::options_description engine = engineFlags(unused);
+  std::vector<std::string> kept;
+  std::vector<std::string> taken;
+  bool hasFile = false;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const bool isFlag = word->size() > 1 && word->starts_with('-');
+    const bool isLong = word->starts_with("--");
+    const std::string name = isLong ? word->substr(2, word->find('=') - 2) : word->substr(0, 2);
+    const bool isHelp = name == "help" || name == "-h";
+    const po::option_description* flag = isFlag && !(isHelp && hasFile) ? own.find_nothrow(name, false) : nullptr;
+    std::vector<std::string>& to = flag != nullptr ? kept : taken;
+    if (isFlag && flag == nullptr) flag = engine.find_nothrow(name, false);
+    if (isFlag && flag == nullptr && !hasFile) fail("the topology's own flags, such as '{}', go after its file", name);
+    to.insert(isFlag || std::exchange(hasFile, true) ? to.end() : to.begin(), *word);
+    const bool lacksValue =
+        flag != nullptr && flag->semantic()->min_tokens() > 0 && word->size() == name.size() + (isLong ? 2 : 0);
+    if (lacksValue && word + 1 != words.end()) to.push_back(*++word);
+  }
+  words = kept;
+  return hasFile ? taken : std::vector<std::string>();
+}
+
+int runCommand(const Command& command, std::vector<std::string> rest) {
   Arguments arguments;
   const po::options_description flags = flagsOf(command, arguments);
   try {
     po::variables_map given;
-    arguments.words = parseFlags(rest, flags, given);
+    const bool takesTopology = (command.takes & kTopologyFlags) != 0;
+    if (takesTopology) arguments.words = takeTopologyWords(rest, flags);
+    std::ranges::copy(parseFlags(rest, flags, given), std::back_inserter(arguments.words));
     if (given.count("help") > 0) {
       std::cout << fmt::format("Usage: millrace {} [OPTION]...\n  {}\n\n", command.usage(), command.summary) << flags;
+      if (RunOptions unused; takesTopology && command.run != pack) std::cout << '\n' << engineFlags(unused);
+      if (takesTopology) std::cout << "\nA program's own flags go after FILE.\n";
       return exit_status::kSuccess;
     }
     po::notify(given);
     const auto expected =
         static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
-    if (arguments.words.size() < expected) fail("the command is 'millrace {}'", command.usage());
-    if (arguments.words.size() > expected) fail("unexpected argument '{}'", arguments.words[expected]);
+    if (arguments.words.size() < expected && !command.words.starts_with('['))
+      fail("the command is 'millrace {}'", command.usage());
+    if (arguments.words.size() > expected && !takesTopology)
+      fail("unexpected argument '{}'", arguments.words[expected]);
     if (arguments.expected && arguments.expectsNone) fail("--if and --if-absent exclude each other");
   } catch (const std::exception& error) {
     logging::tell(fmt::format("{}; see 'millrace {} --help'", error.what(), command.name));
@@ -130,8 +177,12 @@ int run(const std::vector<std::string>& words) {
     if (words.size() > 1 && command.name == first + " " + words[1])
       return runCommand(command, {words.begin() + 2, words.end()});
   }
-  if (!first.empty())
-    logging::tell(first == "cache" ? "cache takes get, set or erase" : fmt::format("there is no command '{}'", first));
+  std::vector<std::string> names(kCommands.size());
+  std::ranges::transform(kCommands, names.begin(), &Command::name);
+  if (!first.empty()) {
+    logging::tell(first == "cache" ? "cache takes get, set or erase"
+                                   : fmt::format("there is no command '{}'{}", first, suggestion(first, names)));
+  }
   printOverview(std::cerr);
   return exit_status::kUsage;
 }

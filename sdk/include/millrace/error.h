@@ -16,4 +16,11 @@ class FatalError : public Error {
   using Error::Error;
 };
 
+/// For a failure that is no fault of the tuple in hand, such as the death of a helper process. The topology restarts,
+/// and the tuple is not taken for poison.
+class OutsideError : public Error {
+ public:
+  using Error::Error;
+};
+
 }  // namespace millrace

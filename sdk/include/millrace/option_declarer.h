@@ -27,6 +27,8 @@ class OptionDeclarer {
     std::function<std::string()> get;
     /// Throws for text that does not parse.
     std::function<void(const std::string&)> set;
+    /// Its items are `NAME=VALUE`.
+    bool isMap = false;
   };
 
   /// `T` is `std::string`, `bool`, `int`, `std::int64_t`, `double`, `std::chrono::milliseconds` (as text such as

@@ -65,6 +65,10 @@ class StateDeclarer {
   /// For an output that has no timers or expiry in event time, but wants `onWatermark`.
   void usesEventTime() { usesEventTime_ = true; }
 
+  /// For an output that finishes tuples after `execute` has returned. It gets a thread of its own, may call `idleFor`,
+  /// and gets `onWatermark` before a watermark passes it, so that it can emit what is due first.
+  void worksInBackground() { worksInBackground_ = true; }
+
   /// For an input: a member that says where it is in its data. Declaring one promises that the input can replay: with
   /// its state restored, it emits again what followed.
   template <class T>
@@ -114,6 +118,7 @@ class StateDeclarer {
   bool isDeclared() const { return declared_; }
   bool canReplay() const { return canReplay_; }
   bool isReliable() const { return reliable_; }
+  bool isInBackground() const { return worksInBackground_; }
   bool isBounded() const { return bounded_; }
   const std::string& caveat() const { return caveat_; }
   const std::vector<Entry>& entries() const { return entries_; }
@@ -132,6 +137,7 @@ class StateDeclarer {
   bool bounded_ = false;
   std::string caveat_;
   bool usesEventTime_ = false;
+  bool worksInBackground_ = false;
   std::vector<Entry> entries_;
   std::vector<detail::Scheduled*> scheduled_;
 };

@@ -34,6 +34,7 @@ struct Envelope {
   bool isAnchored = false;
   const Tuple* anchor = nullptr;
   std::vector<const Tuple*> moreAnchors;
+  std::vector<int>* receivers = nullptr;
 };
 
 /// A fused consumer that can take most tuples with none of the engine's bookkeeping.
@@ -163,6 +164,12 @@ class Emission {
   /// Sends to this task, as `emitDirect` does.
   [[nodiscard]] Emission& to(int task) {
     envelope_.task = task;
+    return *this;
+  }
+
+  /// Appends the ids of the tasks that get the tuple, which Storm's `emit` returns.
+  [[nodiscard]] Emission& notingReceivers(std::vector<int>& tasks) {
+    envelope_.receivers = &tasks;
     return *this;
   }
 

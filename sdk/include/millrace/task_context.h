@@ -77,6 +77,11 @@ class TaskContext {
   virtual const std::string& discovered() const = 0;
   /// Where this task finds a file that was given to `TopologyBuilder::addResource`, by its name there.
   virtual std::string resourcePath(std::string_view name) const = 0;
+  virtual std::vector<std::string> resourceNames() const = 0;
+  /// 0 for a unit without ticks.
+  virtual std::chrono::nanoseconds tickPeriod() const = 0;
+  /// The streams that this unit declares.
+  virtual std::vector<FieldsDeclarer::Declaration> streams() const = 0;
 
   /// The system's time, or the manual clock's in a `TestRun`.
   virtual Timestamp now() const = 0;
@@ -91,7 +96,7 @@ class TaskContext {
   /// Sends what was emitted, then sleeps. Returns false, early, when the task is being stopped or an input paused.
   virtual bool sleepFor(std::chrono::nanoseconds duration) = 0;
   /// For an input: puts off the next `nextTuple` by `duration`, and returns at once. Acks, ticks and checkpoints go on
-  /// meanwhile, whereas they wait for a sleep.
+  /// meanwhile, whereas they wait for a sleep. For an output that `worksInBackground`: has `idle` called again by then.
   virtual void idleFor(std::chrono::nanoseconds duration) = 0;
   /// The same, ending early once `descriptor` is readable.
   virtual void idleFor(std::chrono::nanoseconds duration, int descriptor) = 0;

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <concepts>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -145,8 +146,9 @@ class TopologyBuilder {
     config_.put(std::move(key), std::move(value));
   }
 
-  /// Sends a file along with the topology. Tasks find it with `context().resourcePath(name)`; `name` is the file's own
-  /// name unless given.
+  /// Sends a file, or a directory with all its files, along with the topology. Tasks find a file with
+  /// `context().resourcePath(name)`. `name` is the last part of `path` unless given; `.` names a directory's files by
+  /// their paths within it.
   void addResource(std::string path, std::string name = {}) {
     resources_.push_back({std::move(path), std::move(name)});
   }
@@ -175,6 +177,8 @@ class TopologyBuilder {
     data.make = [... arguments = std::move(arguments)] { return std::unique_ptr<IUnit>(new Unit(arguments...)); };
     return data;
   }
+  /// For a topology that was read from a file: rewrites each problem that `submit` finds, to say where it is.
+  std::function<std::string(const std::string& problem)> locateProblem;
   UnitDefinition& add(UnitDefinition::Data data) { return units_.emplace_back(std::move(data)); }
 
  private:

@@ -6,7 +6,8 @@
 namespace millrace {
 
 /// Whether this process is a worker that a slave started. `main` runs again in every worker, so guard any side effect
-/// before `submit` with it. It is also true when a local run with dead letters has crashed, and runs `main` again.
+/// before `submit` with it. It is also true when a local run with dead letters has crashed, and runs `main` again,
+/// and when `millrace graph` or `millrace pack` runs it.
 bool isWorker();
 
 class TopologySubmitter {

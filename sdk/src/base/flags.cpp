@@ -21,7 +21,8 @@ std::vector<std::string> parseFlags(const std::vector<std::string>& arguments, c
   }
 }
 
-void addOptionFlags(po::options_description& flags, const OptionDeclarer& options, const std::string& prefix) {
+void addOptionFlags(po::options_description& flags, const OptionDeclarer& options, const std::string& prefix,
+                    bool enforcesRequired) {
   for (const OptionDeclarer::Option& option : options.options()) {
     if (option.help.empty()) continue;
     const std::string name = prefix + option.name;
@@ -33,7 +34,8 @@ void addOptionFlags(po::options_description& flags, const OptionDeclarer& option
       help += " (default " + preset + ")";
     }
     const auto addValue = [&](auto* value) {
-      flags.add_options()(name.c_str(), option.isRequired ? value->required() : value, help.c_str());
+      flags.add_options()(name.c_str(), option.isRequired && enforcesRequired ? value->required() : value,
+                          help.c_str());
     };
     if (option.type.empty()) {
       const bool isOn = preset == "true";

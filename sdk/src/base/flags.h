@@ -17,7 +17,7 @@ std::vector<std::string> parseFlags(const std::vector<std::string>& arguments,
 
 /// A flag for each of `options` that has help.
 void addOptionFlags(boost::program_options::options_description& flags, const OptionDeclarer& options,
-                    const std::string& prefix = {});
+                    const std::string& prefix = {}, bool enforcesRequired = true);
 
 /// `--master` and `--key-file`.
 void addClusterFlags(boost::program_options::options_description& flags, std::string& master, std::string& keyFile);

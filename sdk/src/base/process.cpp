@@ -1,5 +1,6 @@
 #include "base/process.h"
 
+#include <dlfcn.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -84,6 +85,12 @@ void executeAnew(const std::map<std::string, std::string>& environment) {
   ::execve(thisExecutable().c_str(), pointersTo(command).data(), pointersTo(variables).data());
 }
 
+void executeInstead(std::vector<std::string> command, const std::map<std::string, std::string>& environment) {
+  std::vector<std::string> variables = environmentWith(environment);
+  ::execve(command.front().c_str(), pointersTo(command).data(), pointersTo(variables).data());
+  failWithErrno("cannot run '{}'", command.front());
+}
+
 Pipe::Pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) failWithErrno("cannot create a pipe");
@@ -99,6 +106,12 @@ std::string describeExit(int status) {
 }
 
 fs::path thisExecutable() { return fs::read_symlink("/proc/self/exe"); }
+
+fs::path thisLibrary() {
+  Dl_info own{};
+  ::dladdr(reinterpret_cast<const void*>(&pointersTo), &own);
+  return own.dli_fname;
+}
 
 std::string environmentValue(const char* name) {
   const char* value = std::getenv(name);

@@ -27,6 +27,10 @@ pid_t spawn(const SpawnOptions& options);
 /// Starts this process's program again in its place, with the same arguments and more variables. Returns if it cannot.
 void executeAnew(const std::map<std::string, std::string>& environment);
 
+/// The same for another program. It throws if it cannot.
+[[noreturn]] void executeInstead(std::vector<std::string> command,
+                                 const std::map<std::string, std::string>& environment);
+
 struct Pipe {
   Pipe();
   Descriptor readEnd;
@@ -37,6 +41,8 @@ struct Pipe {
 std::string describeExit(int status);
 
 fs::path thisExecutable();
+/// Where libmillrace was loaded from.
+fs::path thisLibrary();
 /// The variable's value, or an empty string.
 std::string environmentValue(const char* name);
 

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace millrace {
 
@@ -44,6 +45,9 @@ std::string randomHex(std::size_t digits);
 std::string abbreviate(double count);
 /// Such as `1 slave` or `2 slaves`.
 std::string counted(std::uint64_t count, std::string_view noun);
+
+/// Such as `; did you mean 'word'?` for the nearest of `names`, or an empty string if none is near.
+std::string suggestion(std::string_view given, const std::vector<std::string>& names);
 
 template <class Range>
 std::string join(const Range& parts, std::string_view separator = ", ") {

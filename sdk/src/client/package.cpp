@@ -1,6 +1,5 @@
 #include "client/package.h"
 
-#include <dlfcn.h>
 #include <link.h>
 #include <millrace/limits.h>
 
@@ -8,6 +7,7 @@
 #include <set>
 
 #include "base/fail.h"
+#include "base/log.h"
 #include "base/process.h"
 #include "base/sha256.h"
 #include "base/text.h"
@@ -30,11 +30,10 @@ std::vector<fs::path> librariesToSend() {
         return 0;
       },
       &libraries);
-  Dl_info own{};
-  ::dladdr(reinterpret_cast<const void*>(&librariesToSend), &own);
   // The program itself and the kernel's library have no directory in their names.
   std::erase_if(libraries, [&](const fs::path& library) {
-    return !library.has_parent_path() || (library != own.dli_fname && belongsToSystem(library));
+    return !library.has_parent_path() ||
+           (!library.filename().string().starts_with("libmillrace") && belongsToSystem(library));
   });
   return libraries;
 }
@@ -47,16 +46,49 @@ void checkSize(std::uint64_t bytes, std::size_t files) {
   if (files > limits::kPackageFiles) fail("the package has {} files; the limit is {}", files, limits::kPackageFiles);
 }
 
+using Resources = std::map<std::string, std::string, std::less<>>;
+
+void addFile(Resources& resources, const std::string& name, const fs::path& path) {
+  if (!fs::is_regular_file(path))
+    fail("the resource '{}' {}", path.string(), fs::exists(path) ? "is not a file" : "does not exist");
+  if (!isContainedPath(name)) fail("the resource name '{}' must be a relative path without '.' or '..'", name);
+  if (!resources.emplace(name, fs::absolute(path)).second) fail("two resources are named '{}'", name);
+  checkSize(0, resources.size());
+}
+
+void addDirectory(Resources& resources, const fs::path& name, const fs::path& directory) {
+  for (const fs::directory_entry& entry :
+       fs::recursive_directory_iterator(directory, fs::directory_options::follow_directory_symlink)) {
+    const fs::path within = entry.path().lexically_relative(directory);
+    if (!entry.is_directory()) addFile(resources, name == "." ? within : name / within, entry.path());
+  }
+}
+
 }  // namespace
 
-std::map<std::string, std::string, std::less<>> findResources(const TopologyBuilder& builder) {
-  std::map<std::string, std::string, std::less<>> resources;
+std::string libraryPathOf(const fs::path& directory) {
+  const std::string inherited = environmentValue("LD_LIBRARY_PATH");
+  return (directory / "lib").string() + (inherited.empty() ? "" : ":" + inherited);
+}
+
+std::optional<fs::path> unpackedPackage() {
+  const fs::path directory = thisExecutable().parent_path().parent_path();
+  return fs::exists(directory / kManifest) ? std::optional(directory) : std::nullopt;
+}
+
+Resources findResources(const TopologyBuilder& builder) {
+  Resources resources;
+  const std::optional<fs::path> package = unpackedPackage();
+  const bool hasPacked = package && fs::exists(*package / kResourceFolder);
+  if (hasPacked) addDirectory(resources, ".", *package / kResourceFolder);
   for (const auto& [path, givenName] : builder.resources()) {
-    const std::string name = givenName.empty() ? fs::path(path).filename().string() : givenName;
-    if (!fs::is_regular_file(path))
-      fail("the resource '{}' {}", path, fs::exists(path) ? "is not a file" : "does not exist");
-    if (!isContainedPath(name)) fail("the resource name '{}' must be a relative path without '.' or '..'", name);
-    if (!resources.emplace(name, fs::absolute(path)).second) fail("two resources are named '{}'", name);
+    const fs::path ownName = (fs::absolute(path.empty() ? "." : path) / "").lexically_normal().parent_path().filename();
+    const fs::path name = givenName.empty() ? ownName : fs::path(givenName);
+    if (hasPacked && fs::exists(*package / kResourceFolder / name)) {
+      if (fs::exists(path)) logging::tell(fmt::format("using the package's copy of '{}'", path));
+    } else {
+      fs::is_directory(path) ? addDirectory(resources, name, path) : addFile(resources, name, path);
+    }
   }
   return resources;
 }
@@ -81,32 +113,46 @@ void checkPackage(const pb::Package& package) {
 OwnPackage::OwnPackage(const TopologyBuilder& builder) {
   std::vector<std::pair<std::string, fs::path>> files{
       {"bin/" + thisExecutable().filename().string(), "/proc/self/exe"}};
-  for (const fs::path& library : librariesToSend()) files.emplace_back("lib/" + library.filename().string(), library);
-  for (const auto& [name, path] : findResources(builder)) files.emplace_back(std::string(kResourceFolder) + name, path);
+  const Resources resources = findResources(builder);
+  for (const fs::path& library : librariesToSend()) {
+    // A plugin travels as a resource.
+    const auto isPlugin = [&](const auto& resource) {
+      return library == resource.second && resource.first.starts_with(kOwnResources);
+    };
+    if (std::ranges::none_of(resources, isPlugin))
+      files.emplace_back("lib/" + library.filename().string(), fs::absolute(library));
+  }
+  for (const auto& [name, path] : resources) files.emplace_back(std::string(kResourceFolder) + name, path);
 
   std::uint64_t bytes = 0;
   for (const auto& [name, source] : files) bytes += fs::file_size(source);
   checkSize(bytes, files.size());
 
-  package_.set_format_version(kPackageFormat);
+  listing_.mutable_package()->set_format_version(kPackageFormat);
   for (const auto& [name, source] : files) {
-    pb::PackageFile& file = *package_.add_files();
+    pb::PackageFile& file = *listing_.mutable_package()->add_files();
     file.set_path(name);
     file.set_size(fs::file_size(source));
     file.set_sha256(sha256OfFile(source));
-    sourceBySha256_.emplace(file.sha256(), source);
+    listing_.add_sources(source);
   }
 }
 
-void OwnPackage::upload(MasterClient& master) const {
+std::uint64_t OwnPackage::upload(MasterClient& master) const {
   pb::Request request;
-  *request.mutable_missing_files()->mutable_package() = package_;
+  *request.mutable_missing_files()->mutable_package() = description();
   const pb::Reply reply = master.call(request);
-  for (const std::string& sha256 : reply.missing_files()) {
-    const File source(sourceBySha256_.at(sha256), O_RDONLY);
-    millrace::upload(master, packageObject(sha256),
+  std::set<std::string> missing(reply.missing_files().begin(), reply.missing_files().end());
+  std::uint64_t bytes = 0;
+  for (int index = 0; index < description().files_size(); ++index) {
+    const pb::PackageFile& file = description().files(index);
+    if (missing.erase(file.sha256()) == 0) continue;
+    const File source(listing_.sources(index), O_RDONLY);
+    millrace::upload(master, packageObject(file.sha256()),
                      [&](std::uint64_t offset) { return source.readAt(offset, kPartBytes); });
+    bytes += file.size();
   }
+  return bytes;
 }
 
 }  // namespace millrace

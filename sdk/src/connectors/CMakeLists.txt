@@ -15,7 +15,7 @@ function(add_connector name)
   file(GLOB sources CONFIGURE_DEPENDS ${arg_FOLDERS})
   set(target millrace_${name})
   add_library(${target} SHARED ${sources})
-  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0.1 EXPORT_NAME ${name})
+  set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${soversion} EXPORT_NAME ${name})
   target_link_libraries(${target} PUBLIC millrace PRIVATE $<BUILD_INTERFACE:millrace_internals>
                                                           $<BUILD_INTERFACE:millrace_library_options> ${arg_LIBRARIES})
   if(NOT name STREQUAL records)
@@ -27,15 +27,16 @@ endfunction()
 
 find_package(simdjson REQUIRED)
 find_library(CCTZ_LIBRARY cctz REQUIRED)
-find_package(LibArchive REQUIRED)
+find_package(LibArchive REQUIRED GLOBAL)
 find_package(ZLIB REQUIRED)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
+pkg_check_modules(re2 REQUIRED IMPORTED_TARGET GLOBAL re2)
 add_connector(records FOLDERS records databases LIBRARIES $<BUILD_INTERFACE:simdjson::simdjson> ${CCTZ_LIBRARY}
               PkgConfig::re2)
 add_connector(files FOLDERS files LIBRARIES LibArchive::LibArchive ZLIB::ZLIB PkgConfig::xxhash)
 add_connector(windows FOLDERS ../windows LIBRARIES PkgConfig::xxhash)
 add_connector(sqlite FOLDERS sqlite LIBRARIES SQLite::SQLite3)
 add_connector(sockets FOLDERS sockets)
+add_connector(multilang FOLDERS multilang)
 add_connector(rpc FOLDERS rpc LIBRARIES PkgConfig::xxhash)
 
 # These two are left out where their libraries are missing, unless the tests need them.

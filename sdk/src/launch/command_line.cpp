@@ -7,10 +7,10 @@
 #include "base/log.h"
 #include "client/narrator.h"
 #include "launch/command_line_parser.h"
+#include "launch/errand.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
-namespace {
 
 namespace po = boost::program_options;
 
@@ -37,6 +37,8 @@ po::options_description engineFlags(RunOptions& options) {
   add("help,h", "show this");
   return flags;
 }
+
+namespace {
 
 void interpret(const po::variables_map& given, RunOptions& options) {
   const bool local = given.count("local") > 0;
@@ -102,7 +104,8 @@ CommandLine::CommandLine(std::string summary) : parser_(std::make_unique<Parser>
 CommandLine::~CommandLine() = default;
 
 CommandLine& CommandLine::add(const OptionDeclarer& options, const std::string& prefix) {
-  addOptionFlags(parser_->own, options, prefix);
+  // A package is made before its flags are known.
+  addOptionFlags(parser_->own, options, prefix, Errand::current().kind != Errand::Kind::ListFiles);
   return *this;
 }
 

@@ -9,6 +9,9 @@
 
 namespace millrace {
 
+/// The flags that every topology has.
+boost::program_options::options_description engineFlags(RunOptions& options);
+
 struct CommandLine::Parser {
   /// Returns the exit status if the program should end, after `--help` or a mistake.
   std::optional<int> parse(int argc, const char* const* argv, bool allowWords);

@@ -120,7 +120,8 @@ int runRemotely(const TopologyBuilder& builder, const pb::Plan& plan, const RunO
   narrator.showStatusAtEnd(options.showStatus);
   MasterClient master(options.cluster);
   const OwnPackage package(builder);
-  package.upload(master);
+  if (const std::uint64_t bytes = package.upload(master); bytes > 0)
+    console.tell(fmt::format("uploaded {} bytes of the package", abbreviate(static_cast<double>(bytes))));
 
   const StopSignals signals;
   pb::TopologyView view = master.call(submitRequest(plan, package.description(), options)).topologies().at(0);

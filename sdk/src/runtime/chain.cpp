@@ -140,7 +140,7 @@ std::optional<Time> Chain::nextDeadline() const {
   if (phase_ != Phase::Running) return std::nullopt;
   std::optional<Time> next = earlier(nextTick_, clock_->nextDeadline());
   for (const OutputTask* output : outputs_) next = earlier(next, output->nextProcessingTimer());
-  if (input_ == nullptr) return next;
+  if (input_ == nullptr) return earlier(next, commons_.idleUntil);
   return earlier(earlier(next, input_->nextDeadline()), mayProduce() ? commons_.idleUntil : std::nullopt);
 }
 
@@ -161,8 +161,9 @@ void Chain::wait() {
     return commons_.outbox.awaitRepayment(std::min(nextTick_.value_or(Time::max()), now() + 10ms));
   const bool isHeldBack = input_ != nullptr && !input_->hasEnded() && (!input_->isReady() || clock_->holdsInput());
   commons_.time.enter(isHeldBack ? TimeSplit::kBlocked : TimeSplit::kIdle);
-  const bool watches = input_ != nullptr && mayProduce() && commons_.idleUntil;
-  if (commons_.inbox.wait(nextDeadline(), watches ? commons_.idleDescriptor : -1)) commons_.idleUntil.reset();
+  const bool watches = (input_ == nullptr || mayProduce()) && commons_.idleUntil;
+  if (commons_.inbox.wait(nextDeadline(), watches ? commons_.idleDescriptor : -1) && input_ != nullptr)
+    commons_.idleUntil.reset();
   commons_.time.enter(TimeSplit::kBusy);
 }
 

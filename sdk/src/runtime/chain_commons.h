@@ -52,7 +52,7 @@ struct ChainCommons final : Outbox::Listener {
 
   bool mustYield = false;
   std::optional<Time> yieldAt;
-  /// When to ask the input at the head for tuples again.
+  /// When to ask the input at the head for tuples again, or to call the `idle` of an output there.
   std::optional<Time> idleUntil;
   /// Or sooner, once this is readable.
   int idleDescriptor = -1;

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cache/public_cache.h"
+#include "client/package.h"
 
 namespace millrace {
 
@@ -71,6 +72,21 @@ std::string Context::resourcePath(std::string_view name) const {
   return found->second;
 }
 
+std::vector<std::string> Context::resourceNames() const {
+  std::vector<std::string> names;
+  for (const auto& [name, path] : setup().resources) {
+    if (!name.starts_with(kOwnResources)) names.push_back(name);
+  }
+  return names;
+}
+
+std::vector<FieldsDeclarer::Declaration> Context::streams() const {
+  std::vector<FieldsDeclarer::Declaration> streams;
+  for (const pb::StreamPlan& stream : plan().streams())
+    streams.push_back({stream.name(), {stream.fields().begin(), stream.fields().end()}, {}, stream.is_direct()});
+  return streams;
+}
+
 Timestamp Context::now() const {
   const auto sinceEpoch = setup().manual != nullptr ? setup().manual->now.time_since_epoch()
                                                     : std::chrono::system_clock::now().time_since_epoch();
@@ -110,7 +126,7 @@ bool Context::sleepFor(std::chrono::nanoseconds duration) {
 }
 
 void Context::idleFor(std::chrono::nanoseconds duration, int descriptor) {
-  if (!plan().is_input()) fail("idleFor is for inputs; an output can use sleepFor");
+  if (!plan().is_input() && !plan().works_in_background()) fail("idleFor is for inputs; an output can use sleepFor");
   chain_.idleUntil = after(duration);
   chain_.idleDescriptor = descriptor;
   chain_.mustYield = true;

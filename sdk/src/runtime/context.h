@@ -32,6 +32,11 @@ class Context final : public TaskContext {
   bool isRestored() const override { return !setup().briefing.restore().tasks().empty(); }
   const std::string& discovered() const override { return chain_.environment.discoveries[layout_.unitOf(id_)]; }
   std::string resourcePath(std::string_view name) const override;
+  std::vector<std::string> resourceNames() const override;
+  std::chrono::nanoseconds tickPeriod() const override {
+    return std::chrono::nanoseconds(std::min(plan().tick_nanos(), static_cast<std::uint64_t>(kLongestWait.count())));
+  }
+  std::vector<FieldsDeclarer::Declaration> streams() const override;
 
   Timestamp now() const override;
   Timestamp watermark() const override { return detail::timeAt(metrics_.watermark.load(std::memory_order_relaxed)); }

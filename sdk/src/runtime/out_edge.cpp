@@ -17,7 +17,7 @@ OutEdge::OutEdge(ChainCommons& chain, EdgeId id, TaskId sender)
   for (const TaskId receiver : receivers.ofMarkersOnly) chain.outbox.writer(sender, receiver);
   for (const TaskId receiver : receivers.ofTuples) {
     targets_.push_back(&chain.outbox.writer(sender, receiver));
-    if (isCustom()) targetIds_.push_back(publicId(receiver));
+    targetIds_.push_back(publicId(receiver));
   }
   const std::vector<EdgeId>& incoming = layout.edgesInto(plan_.to_unit());
   const bool hasChoice = targets_.size() > 1;
@@ -84,14 +84,19 @@ std::uint32_t OutEdge::lessLoadedOfTwo(std::uint32_t hash) {
   return target;
 }
 
-void OutEdge::send(std::span<const detail::ValueView> values, std::size_t size, Tracker* tracker) {
+void OutEdge::send(std::span<const detail::ValueView> values, std::size_t size, Tracker* tracker,
+                   std::vector<int>* receivers) {
   const std::uint32_t hash = keys_.empty() ? 0 : detail::hashKey(values, keys_, keyBytes_);
+  const auto sendTo = [&](std::uint32_t target) {
+    write(target, values, size, hash, tracker);
+    if (receivers != nullptr) receivers->push_back(targetIds_[target]);
+  };
   if (grouping_ == pb::ALL) {
-    for (std::uint32_t target = 0; target < route_.targetCount; ++target) write(target, values, size, hash, tracker);
+    for (std::uint32_t target = 0; target < route_.targetCount; ++target) sendTo(target);
   } else if (grouping_ == pb::DIRECT || isCustom()) {
-    for (const int task : chosen_) write(route_.targetOfTask(task), values, size, hash, tracker);
+    for (const int task : chosen_) sendTo(route_.targetOfTask(task));
   } else {
-    write(grouping_ == pb::PARTIAL_KEY ? lessLoadedOfTwo(hash) : route_.choose(hash), values, size, hash, tracker);
+    sendTo(grouping_ == pb::PARTIAL_KEY ? lessLoadedOfTwo(hash) : route_.choose(hash));
   }
 }
 

@@ -33,8 +33,8 @@ class OutEdge {
   /// Makes the next turn of a shuffle a matter of `number` alone.
   void fixTurn(std::uint32_t number);
 
-  /// `tracker` is null unless the tuple is tracked.
-  void send(std::span<const detail::ValueView> values, std::size_t size, Tracker* tracker);
+  /// `tracker` is null unless the tuple is tracked, and `receivers` unless their ids are wanted.
+  void send(std::span<const detail::ValueView> values, std::size_t size, Tracker* tracker, std::vector<int>* receivers);
 
  private:
   std::uint32_t lessLoadedOfTwo(std::uint32_t hash);
@@ -46,12 +46,12 @@ class OutEdge {
   const TaskId sender_;
   const pb::Grouping grouping_;
   std::vector<detail::BatchCursor*> targets_;
+  std::vector<int> targetIds_;
   /// Empty unless the key's hash is needed.
   std::vector<std::uint32_t> keys_;
   detail::Route route_;
 
   std::unique_ptr<CustomGrouping> custom_;
-  std::vector<int> targetIds_;
   std::vector<int> chosen_;
   /// By target, for a partial-key grouping.
   std::vector<std::uint64_t> sent_;

@@ -120,7 +120,11 @@ void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envel
       (envelope != nullptr || tracker_.isAnchoring()) && tracker_.beginEmit(envelope) ? &tracker_ : nullptr;
   emitted_.add();
   for (const Observer& observer : observers_) observer(Tuple(*info_, values, &origin_));
-  for (OutEdge& edge : edges_) edge.send(values, size, tracker);
+  std::vector<int>* const receivers = envelope != nullptr ? envelope->receivers : nullptr;
+  for (OutEdge& edge : edges_) edge.send(values, size, tracker, receivers);
+  if (receivers != nullptr) {
+    for (const OutputTask* consumer : fused_) receivers->push_back(publicId(consumer->id()));
+  }
   for (OutputTask* consumer : fused_)
     consumer->executeFused(*info_, values, origin_.sender, tracker != nullptr ? tracker->mint() : "");
   if (tracker != nullptr) tracker->endEmit();

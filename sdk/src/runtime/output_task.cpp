@@ -141,7 +141,8 @@ void OutputTask::advanceWatermark(std::int64_t watermark) {
   if (watermark <= metrics_.watermark || hasEnded()) return;
   Task::advanceWatermark(watermark);
   runDue(TimeDomain::Event, watermark);
-  if (plan_.uses_event_time()) call("onWatermark", [&] { output_->onWatermark(detail::timeAt(watermark)); });
+  if (plan_.uses_event_time() || plan_.works_in_background())
+    call("onWatermark", [&] { output_->onWatermark(detail::timeAt(watermark)); });
 }
 
 bool OutputTask::runProcessingTimers() {
@@ -176,7 +177,8 @@ void OutputTask::flushCombined() {
 }
 
 void OutputTask::idle() {
-  if (!hasEnded() && std::exchange(callbacksAtIdle_, callbacks()) != callbacks())
+  const bool hasAsked = plan_.works_in_background() && std::exchange(chain_.idleUntil, std::nullopt);
+  if (!hasEnded() && (std::exchange(callbacksAtIdle_, callbacks()) != callbacks() || hasAsked))
     call("idle", [&] { output_->idle(); });
 }
 

@@ -154,9 +154,7 @@ pb::UnitCounters Task::counters() const {
   return counters;
 }
 
-Duration Task::tickPeriod() const {
-  return ended_ ? 0s : Duration(std::min(plan_.tick_nanos(), static_cast<std::uint64_t>(kLongestWait.count())));
-}
+Duration Task::tickPeriod() const { return ended_ ? 0s : context_.tickPeriod(); }
 
 void Task::tick() {
   if (plan_.is_input() && (!isActive_ || sendingIsOver_)) return;
@@ -235,6 +233,10 @@ void Task::reportException() {
     throw;
   } catch (const FatalError& error) {
     environment_.fail(makeFailure(pb::Failure::FATAL, fmt::format("task {}: {}", activity_.task, error.what())));
+  } catch (const OutsideError& error) {
+    activity_.tuple = nullptr;
+    activity_.callback = "its work";
+    environment_.fail(activity_.describeFault("failed", error.what(), ""));
   } catch (...) {
     environment_.fail(activity_.describeFault("threw", describeCurrentException(), stack));
   }

@@ -32,7 +32,7 @@ fs::path makeScratch() {
   }
   std::string path = parent / (std::string(kPrefix) + "XXXXXX");
   if (::mkdtemp(path.data()) == nullptr)
-    failWithErrno("cannot make a directory for checkpoints in '{}' ($TMPDIR)", parent.string());
+    failWithErrno("cannot make a scratch directory in '{}' ($TMPDIR)", parent.string());
   return path;
 }
 

@@ -21,7 +21,8 @@ std::optional<std::size_t> Draft::findUnit(std::size_t asker, const std::string&
     if (nameOf(unit) == name) return unit;
     known.push_back(nameOf(unit));
   }
-  complain("unit '{}' is wired to the unknown unit '{}'; the units are {}", nameOf(asker), name, join(known));
+  complain("unit '{}' is wired to the unknown unit '{}'; the units are {}{}", nameOf(asker), name, join(known),
+           suggestion(name, known));
   units_[asker].hasMistake = true;
   return std::nullopt;
 }
@@ -102,8 +103,8 @@ std::vector<std::uint32_t> Draft::findKeys(const Link& link, const FieldsDeclare
   for (const std::string& key : link.keys) {
     const auto field = std::ranges::find(stream.fields, key);
     if (field == stream.fields.end()) {
-      complain("unit '{}' groups by the unknown field '{}'; stream '{}' of unit '{}' has {}", nameOf(link.to), key,
-               stream.stream, nameOf(link.from), join(stream.fields));
+      complain("unit '{}' groups by the unknown field '{}'; stream '{}' of unit '{}' has {}{}", nameOf(link.to), key,
+               stream.stream, nameOf(link.from), join(stream.fields), suggestion(key, stream.fields));
     }
     keys.push_back(static_cast<std::uint32_t>(field - stream.fields.begin()));
   }
@@ -123,8 +124,10 @@ void Draft::addEdge(const Link& link) {
   const FieldsDeclarer::Declaration* stream = findStream(link);
   if (stream == nullptr) {
     if (!from.failedToDeclare) {
-      complain("unit '{}' reads the stream '{}', which unit '{}' does not declare in declareOutputFields",
-               nameOf(link.to), link.stream, nameOf(link.from));
+      std::vector<std::string> known(from.streams.size());
+      std::ranges::transform(from.streams, known.begin(), &FieldsDeclarer::Declaration::stream);
+      complain("unit '{}' reads the stream '{}', which unit '{}' does not declare; it has {}{}", nameOf(link.to),
+               link.stream, nameOf(link.from), known.empty() ? "none" : join(known), suggestion(link.stream, known));
     }
     from.hasMistake = to.hasMistake = true;
     return;

@@ -43,9 +43,11 @@ std::string findLimit(const pb::Plan& plan) {
       limits.push_back(fmt::format("input '{}' {} (to carry on after a failure, choose --guarantee at-most-once)",
                                    unit.name(), unit.caveat()));
     }
+    if (!unit.is_input() && !unit.declares_state() && !unit.caveat().empty())
+      limits.push_back(fmt::format("output '{}' {}", unit.name(), unit.caveat()));
   }
-  const std::string undeclared =
-      namesWhere(plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state(); });
+  const std::string undeclared = namesWhere(
+      plan, [](const auto& unit) { return !unit.is_input() && !unit.declares_state() && unit.caveat().empty(); });
   if (!forgetful.empty()) {
     limits.push_back(
         fmt::format("input {} cannot replay (in declareState, add state.position(\"name\", member_))", forgetful));
@@ -122,7 +124,7 @@ Guarantee parseGuarantee(const std::string& name) {
   for (int number = pb::NONE + 1; number <= pb::Guarantee_MAX; ++number) {
     if (names.emplace_back(nameOf(static_cast<pb::Guarantee>(number))) == name) return static_cast<Guarantee>(number);
   }
-  fail("there is no guarantee '{}'; choose one of {}", name, join(names));
+  fail("there is no guarantee '{}'; choose one of {}{}", name, join(names), suggestion(name, names));
 }
 
 std::string explainGuarantee(const pb::Plan& plan) {

@@ -130,7 +130,8 @@ void OptionDeclarer::add(std::string name, T& target, std::string help) {
     read(config, name, target);
   };
   options_.push_back({std::move(name), kTypeName<T>, std::move(help), false,
-                      std::same_as<T, Texts> || std::same_as<T, TextMap>, [&target] { return toText(target); }, set});
+                      std::same_as<T, Texts> || std::same_as<T, TextMap>, [&target] { return toText(target); }, set,
+                      std::same_as<T, TextMap>});
 }
 
 template void OptionDeclarer::add(std::string, std::string&, std::string);
@@ -147,7 +148,8 @@ void OptionDeclarer::addChoice(std::string name, const Texts& choices, std::stri
   auto setByName = [name, choices, set = std::move(set)](const std::string& text) {
     const auto found = std::ranges::find_if(
         choices, [&](const std::string& each) { return ::strcasecmp(each.c_str(), text.c_str()) == 0; });
-    if (found == choices.end()) fail("the option '{}' is '{}'; choose one of {}", name, text, join(choices));
+    if (found == choices.end())
+      fail("the option '{}' is '{}'; choose one of {}{}", name, text, join(choices), suggestion(text, choices));
     set(static_cast<std::size_t>(found - choices.begin()));
   };
   options_.push_back({std::move(name), join(choices, "|"), std::move(help), false, false,

@@ -17,7 +17,8 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_name(unit.definition->name);
   plan.set_is_input(unit.definition->isInput);
   plan.set_tasks(static_cast<std::uint32_t>(unit.tasks));
-  plan.set_no_chain(!unit.definition->chained);
+  plan.set_no_chain(!unit.definition->chained || unit.state.isInBackground());
+  plan.set_works_in_background(unit.state.isInBackground());
   plan.set_has_keyed_state(unit.hasKeyedState);
   plan.set_declares_state(unit.state.isDeclared());
   plan.set_can_replay(plan.is_input() && unit.state.isDeclared() && unit.state.canReplay());
@@ -111,7 +112,11 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   std::vector<std::string> problems = draft.problems();
   if (const auto problem = checkTopologyName(name)) problems.push_back(*problem);
   if (slaves < 0) problems.push_back(fmt::format("it asks for {} slaves", slaves));
-  refuseTopology(name, problems);
+  const auto refuse = [&](std::vector<std::string> found) {
+    if (builder.locateProblem) std::ranges::transform(found, found.begin(), builder.locateProblem);
+    refuseTopology(name, found);
+  };
+  refuse(problems);
 
   pb::Plan plan = describeGraph(draft);
   plan.set_name(name);
@@ -119,11 +124,11 @@ pb::Plan makePlan(const TopologyBuilder& builder, const Overrides& overrides) {
   Config config = builder.config();
   for (const auto& [key, value] : overrides.config.entries()) config.put(key, value);
   storeConfig(config, *plan.mutable_config());
-  refuseTopology(name, checkLimits(plan));
-  refuseTopology(name, settings::check(plan));
-  refuseTopology(name, TimeGraph(Layout(plan)).problems());
+  refuse(checkLimits(plan));
+  refuse(settings::check(plan));
+  refuse(TimeGraph(Layout(plan)).problems());
   plan.set_state_dir(overrides.stateDir);
-  refuseTopology(name, decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
+  refuse(decideGuarantee(plan, overrides.guarantee ? overrides.guarantee : builder.guarantee()));
   return plan;
 }
 

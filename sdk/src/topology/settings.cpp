@@ -20,9 +20,9 @@ void checkSetting(const Config& config, const std::string& key) {
     known->in(config);
     return;
   }
-  std::vector<std::string_view> keys(kAll.size());
+  std::vector<std::string> keys(kAll.size());
   std::ranges::transform(kAll, keys.begin(), &Number::key);
-  fail("the engine has no setting '{}'; it has {}", key, join(keys));
+  fail("the engine has no setting '{}'; it has {}{}", key, join(keys), suggestion(key, keys));
 }
 
 }  // namespace

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace millrace {
 
 TimeGraph::TimeGraph(const Layout& layout)
@@ -50,14 +52,14 @@ std::vector<std::string> TimeGraph::problems() const {
   for (UnitId id = 0; id < layout_.unitCount(); ++id) {
     const pb::UnitPlan& unit = layout_.unit(id);
     const pb::EventTimePlan& time = unit.event_time();
-    const auto hasField = [&](const pb::StreamPlan& stream) {
-      return std::ranges::count(stream.fields(), time.field()) > 0;
-    };
+    std::vector<std::string> fields;
+    for (const pb::StreamPlan& stream : unit.streams())
+      fields.insert(fields.end(), stream.fields().begin(), stream.fields().end());
     if (!unit.is_input() && unit.has_event_time()) {
       problems.push_back(fmt::format("unit '{}' is an output; eventTime is for the inputs that feed it", unit.name()));
-    } else if (!time.field().empty() && std::ranges::none_of(unit.streams(), hasField)) {
-      problems.push_back(
-          fmt::format("input '{}' has no field '{}' to take its event time from", unit.name(), time.field()));
+    } else if (!time.field().empty() && std::ranges::count(fields, time.field()) == 0) {
+      problems.push_back(fmt::format("input '{}' has no field '{}' to take its event time from{}", unit.name(),
+                                     time.field(), suggestion(time.field(), fields)));
     } else if (std::min({time.disorder_micros(), time.idle_millis(), time.lead_millis()}) < 0 ||
                std::max(time.idle_millis(), time.lead_millis()) > INT64_MAX / 1000000) {
       problems.push_back(

@@ -14,7 +14,8 @@ namespace millrace {
 /// The message goes on from "unit 'name' ".
 inline std::size_t findField(const std::vector<std::string>& fields, const std::string& name) {
   const auto found = std::ranges::find(fields, name);
-  if (found == fields.end()) fail("needs the field '{}', but its tuples have {}", name, join(fields));
+  if (found == fields.end())
+    fail("needs the field '{}', but its tuples have {}{}", name, join(fields), suggestion(name, fields));
   return static_cast<std::size_t>(found - fields.begin());
 }
 

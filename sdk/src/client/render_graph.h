@@ -1,0 +1,14 @@
+#pragma once
+
+#include <string>
+
+#include "proto/plan.pb.h"
+
+namespace millrace {
+
+/// The units with their streams, the edges and the guarantee. Options are left out, since they may hold passwords.
+std::string graphAsText(const pb::Plan& plan);
+/// For Graphviz.
+std::string graphAsDot(const pb::Plan& plan);
+
+}  // namespace millrace
