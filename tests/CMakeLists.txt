@@ -22,7 +22,7 @@ add_library(test_options INTERFACE)
 target_compile_options(test_options INTERFACE -O0)
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS topologies/*.cpp)
-list(FILTER scenario_sources EXCLUDE REGEX "(_library|/time_.*)\\.cpp$")
+list(FILTER scenario_sources EXCLUDE REGEX "(_library|_plugin|/time_.*)\\.cpp$")
 millrace_add_topology(scenario ${scenario_sources})
 
 add_library(time_jobs STATIC topologies/time_jobs.cpp)
@@ -35,6 +35,16 @@ add_library(private_library SHARED topologies/private_library.cpp)
 millrace_add_topology(with_library topologies/with_library.cpp)
 target_link_libraries(with_library PRIVATE private_library)
 set_target_properties(with_library PROPERTIES SKIP_BUILD_RPATH ON)
+
+foreach(name missing_symbol other_abi)
+  add_library(${name} MODULE topologies/odd_plugin.cpp)
+  target_link_libraries(${name} PRIVATE millrace test_options)
+endforeach()
+target_compile_definitions(other_abi PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
+millrace_add_plugin(starter_units ${PROJECT_SOURCE_DIR}/sdk/starter/plugin.cpp)
+millrace_add_topology(starter_test ${PROJECT_SOURCE_DIR}/sdk/starter/units_test.cpp)
+target_link_libraries(starter_test PRIVATE test_options)
+add_test(NAME unit.StartersOwnTest COMMAND starter_test)
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
@@ -62,8 +72,11 @@ target_link_libraries(unit_tests PRIVATE millrace_master_parts fuzz_targets rapi
 target_link_libraries(simulation_tests PRIVATE millrace_master_parts millrace_slave_parts)
 target_link_libraries(cluster_tests PRIVATE nlohmann_json::nlohmann_json PkgConfig::rdkafka)
 
+target_compile_definitions(cluster_tests PRIVATE MILLRACE_SOURCE="${PROJECT_SOURCE_DIR}")
+
 if(NOT MILLRACE_SANITIZE)
-  add_test(NAME cluster.InstalledCopyBuildsAndRunsATopology
-           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/cluster/install_test.sh ${PROJECT_BINARY_DIR}
-                   ${PROJECT_SOURCE_DIR}/samples/hello_words/hello_words.cpp)
+  foreach(way prefix deb)
+    add_test(NAME install.${way} COMMAND ${PROJECT_SOURCE_DIR}/scripts/check-install ${way})
+    set_tests_properties(install.${way} PROPERTIES ENVIRONMENT MILLRACE_BUILD=${PROJECT_BINARY_DIR} RESOURCE_LOCK install)
+  endforeach()
 endif()

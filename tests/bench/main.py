@@ -8,8 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import (checkpoints, edges, files, idle, large_state, nexmark, recovery, scale, services, startup,
-                        windows, wordcount)
+from benchmarks import (checkpoints, edges, files, idle, languages, large_state, nexmark, plugins, recovery, scale,
+                        services, startup, windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -29,6 +29,8 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "files": files.run,
     "kafka": services.run_kafka,
     "postgres": services.run_postgres,
+    "plugins": plugins.run,
+    "languages": languages.run,
 }
 
 

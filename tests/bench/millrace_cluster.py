@@ -55,6 +55,10 @@ class MillraceCluster:
                 total += piece.stat().st_size
         return total
 
+    def package_files(self) -> set[tuple[str, int]]:
+        """Those that the master holds, with their inodes, which an upload replaces."""
+        return {(file.name, file.stat().st_ino) for file in (self._home / "master" / "objects" / "packages").iterdir()}
+
     def daemon_pids(self) -> list[int]:
         return [int((self._home / "master" / "lock").read_text()), *self.slave_pids()]
 
