@@ -17,6 +17,7 @@ int main(int argc, char** argv) {
   flags.require("command", split.shell.command, "what starts the bolt; it gets a line, and emits its words")
       .add("resource", resources, "files or directories that travel with the topology; the bolt runs among them")
       .add("timeout", split.shell.timeout, "how long the bolt may be silent")
+      .add("acks", split.acks, "wait for the bolt to ack each line")
       .add("tick", tick, "how often the bolt gets a tick tuple");
   return countWords<Count>(flags, argc, argv, [&](TopologyBuilder& builder, int tasks) -> UnitDefinition& {
     for (const std::string& path : resources) builder.addResource(path);

@@ -27,7 +27,7 @@ def main() -> None:
             send({"command": "sync"})
         elif message["stream"] != "__tick":
             words = re.findall(r"\S+", message["tuple"][0], re.ASCII)
-            emit = {"command": "emit", "anchors": [message["id"]], "need_task_ids": False}
+            emit: dict[str, Any] = {"command": "emit", "anchors": [message["id"]], "need_task_ids": False}
             send(*({**emit, "tuple": [word]} for word in words), {"command": "ack", "id": message["id"]})
 
 

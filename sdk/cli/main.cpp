@@ -43,7 +43,7 @@ struct Command {
 
 constexpr std::array kCommands{
     Command{"new", "NAME", 0, newProject, "write a starter project with a plugin, a topology and a test"},
-    Command{"units", "[PLUGIN]", kJson, listUnits,
+    Command{"units", "[PLUGIN|TYPE]", kJson, listUnits,
             "list the built-in units, one of them, or a plugin's, with their options"},
     Command{"run", "FILE", kTopologyFlags, runFile, "run a YAML topology, a program or a package in this process"},
     Command{"submit", "FILE", kTopologyFlags, submitFile, "run one on the cluster"},

@@ -32,7 +32,13 @@ int run(std::vector<const char*> words) {
                     : packs  ? Purpose::Pack
                              : Purpose::Run);
   TopologyBuilder& builder = file.read();
-  // In memory, since the values may be passwords.
+  try {
+    if (packs && file.isWhole()) makePlan(builder, {});
+  } catch (const Error& error) {
+    // Its data may be only where it is going to run.
+    logging::tell(fmt::format("warning: as things are here, {}", error.what()));
+  }
+  // The workers get the values as a resource.
   const Descriptor values(::memfd_create("variables", MFD_CLOEXEC));
   const std::string valuesPath = fmt::format("/proc/self/fd/{}", values.get());
   File(valuesPath, O_WRONLY).write(file.variables().saved());

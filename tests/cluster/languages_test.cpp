@@ -46,8 +46,29 @@ MILLRACE_RUN_EVERYWHERE(Languages);
 
 TEST_P(Languages, ClientsOfEveryHabitCountExactly) {
   const Corpus corpus(20000);
-  for (const char* habits : {"", "asks", "whole-writes", "never-acks"})
+  for (const char* habits : {"", "asks", "whole-writes"})
     EXPECT_THAT(expectCounts(corpus, habits, {"-Dmillrace.checkpoint-ms=50"}).err, HasSubstr("exactly-once"));
+}
+
+TEST_P(Languages, ChildThatNeverAcksCostsOneTimeOutUnlessThatIsSaid) {
+  const Corpus corpus(20000);
+  EXPECT_THAT(expectCounts(corpus, "never-acks", {"--timeout", "3s"}).err, HasSubstr("without ack or fail"));
+  EXPECT_THAT(expectCounts(corpus, "never-acks", {"--no-acks"}).err, Not(HasSubstr("without ack or fail")));
+}
+
+TEST_P(Languages, ChildGetsALastTick) { expectCounts(Corpus(500), "batches acks-early", {"--tick", "1h"}); }
+
+TEST_P(Languages, TimesComeBackAsTimes) {
+  writeFile(dir_ / "in.csv", "at\n2024-01-01 00:00:10\n2024-01-01 00:00:20\n");
+  EXPECT_THAT(printedBy(R"(
+units:
+  rows: {type: file-input, options: {path: ${DIR}/in.csv, types: {at: timestamp}}, event-time: {field: at}}
+  echo: {type: shell-output, options: {command: python3 ${SOURCE}/tests/topologies/client.py echoes, fields: at, timestamps: at}}
+  minutes: {type: window, options: {length: 1m, time: at, aggregates: count}}
+  print: {type: print}
+streams: [{from: rows, to: echo, grouping: shuffle}, {from: echo, to: minutes}, {from: minutes, to: print, grouping: shuffle}]
+)"),
+              ElementsAre(HasSubstr(R"("window_end":"2024-01-01T00:01:00Z","count":2)")));
 }
 
 TEST_P(Languages, SamplesOwnBoltPassesAnyBytesAndLongLines) {
@@ -130,7 +151,7 @@ TEST_P(Languages, ChildKnowsItsContextEmitsDirectlyAndReports) {
   writeFile(dir_ / "in.txt", "x\n");
   const std::vector<std::string> lines = printedBy(R"(
 resources: [{path: ${SOURCE}/tests/topologies/client.py, name: lib/bolt.py}]
-config: {target: 3, code: "007"}
+config: {target: 3, code: "007", timeout: 60}
 units:
   lines: {type: line-input, options: {path: ${DIR}/in.txt}}
   bolt:
@@ -146,6 +167,7 @@ streams:
   ASSERT_EQ(lines.size(), 2);
   auto setup = nlohmann::json::parse(lines[0]);
   EXPECT_EQ(setup["conf"]["code"], "007");
+  EXPECT_EQ(setup["conf"]["timeout"], 60);
   EXPECT_EQ(setup["conf"]["topology.name"], "job");
   EXPECT_EQ(setup["context"]["taskid"], 2);
   EXPECT_EQ(setup["context"]["task->component"].dump(), R"({"1":"lines","2":"bolt","3":"print"})");

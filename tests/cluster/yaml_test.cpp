@@ -189,6 +189,10 @@ TEST(Plugins, ThatCannotWorkAreRefusedBeforeTheirCodeRuns) {
   EXPECT_THAT(refusalOf("libother_abi.so"), AllOf(HasSubstr("another ABI"), HasSubstr("_GLIBCXX_USE_CXX11_ABI=0")));
   EXPECT_THAT(refusalOf("libmissing_symbol.so"), HasSubstr("needs the symbol 'missingFunction()'"));
   EXPECT_THAT(refusalOf("libprivate_library.so"), HasSubstr("it has no MILLRACE_UNIT"));
+  const TempDir dir;
+  const std::string whole = readFile(libraries / "libstarter_units.so");
+  writeFile(dir / "cut.so", whole.substr(0, whole.size() - 1));
+  EXPECT_THAT(refusalOf(dir / "cut.so"), HasSubstr("is cut short"));
   EXPECT_THAT(refusalOf("libnone.so"), HasSubstr("there is no plugin"));
   EXPECT_THAT(Child({"millrace", "units", libraries / "libstarter_units.so"}).wait().out,
               ::testing::ContainsRegex("split .output.: .*\n  min-length N +pass over shorter words .default 1."));

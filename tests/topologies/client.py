@@ -103,6 +103,8 @@ def bolt(setup: Any) -> None:
                 process(batch.pop(), setup)
         elif "batches" in HABITS:
             batch.append(message)
+            if "acks-early" in HABITS:
+                send("ack", id=message["id"])
         else:
             process(message, setup)
 

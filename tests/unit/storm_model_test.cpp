@@ -262,7 +262,7 @@ TEST(Misuse, OfDirectStreamsAndTicksIsFoundAtSubmit) {
       .shuffleGrouping("puppet", "direct")
       .shuffleGrouping("source");
   EXPECT_THAT(problemsOf(builder),
-              AllOf(HasSubstr("is not declared direct"), HasSubstr("must read it with directGrouping"),
+              AllOf(HasSubstr("is not declared direct"), HasSubstr("must read it with a direct grouping"),
                     HasSubstr("tick period above 0"), HasSubstr("passes on tuples with the fields value")));
 }
 

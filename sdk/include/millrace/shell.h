@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/record_options.h>
 #include <millrace/unit.h>
 
 #include <chrono>
@@ -21,6 +22,9 @@ struct ShellOptions {
   std::map<std::string, std::string> streams{};
   /// The streams that the child emits to with a task id.
   std::vector<std::string> direct{};
+  /// The fields, in any stream, whose text or number is to become a timestamp.
+  std::vector<std::string> timestamps{};
+  ReadOptions::EpochUnit epochUnit = ReadOptions::EpochUnit::Auto;
   std::map<std::string, std::string> environment{};
   /// Where the child runs. By default among the topology's resources, or if it has none where it was submitted.
   std::string directory{};
@@ -82,6 +86,8 @@ class ShellOutput : public ShellUnit<IOutput> {
     bool stateless = false;
     /// Passes over a tuple that the child never answers, or fails with no input to replay it. Otherwise the task fails.
     bool dropFailed = false;
+    /// False for a child that never acks: a tuple is then done once the child has answered the heartbeat behind it.
+    bool acks = true;
   };
 
   explicit ShellOutput(Options options);
@@ -103,6 +109,7 @@ class ShellOutput : public ShellUnit<IOutput> {
 
   bool isStateless_;
   bool dropsFailed_;
+  bool acks_;
   std::unique_ptr<Bolt> bolt_;
 };
 

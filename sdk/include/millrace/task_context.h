@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/config.h>
 #include <millrace/event_time.h>
 #include <millrace/fields_declarer.h>
 #include <millrace/grouping.h>
@@ -78,6 +79,8 @@ class TaskContext {
   /// Where this task finds a file that was given to `TopologyBuilder::addResource`, by its name there.
   virtual std::string resourcePath(std::string_view name) const = 0;
   virtual std::vector<std::string> resourceNames() const = 0;
+  /// The settings without this unit's own.
+  virtual Config topologyConfig() const = 0;
   /// 0 for a unit without ticks.
   virtual std::chrono::nanoseconds tickPeriod() const = 0;
   /// The streams that this unit declares.

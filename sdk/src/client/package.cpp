@@ -79,12 +79,16 @@ std::optional<fs::path> unpackedPackage() {
 Resources findResources(const TopologyBuilder& builder) {
   Resources resources;
   const std::optional<fs::path> package = unpackedPackage();
-  const bool hasPacked = package && fs::exists(*package / kResourceFolder);
-  if (hasPacked) addDirectory(resources, ".", *package / kResourceFolder);
+  pb::Package manifest;
+  if (package) manifest.ParseFromString(readFile(*package / kManifest));
+  for (const pb::PackageFile& file : manifest.files()) {
+    if (file.path().starts_with(kResourceFolder))
+      addFile(resources, file.path().substr(kResourceFolder.size()), *package / file.path());
+  }
   for (const auto& [path, givenName] : builder.resources()) {
     const fs::path ownName = (fs::absolute(path.empty() ? "." : path) / "").lexically_normal().parent_path().filename();
     const fs::path name = givenName.empty() ? ownName : fs::path(givenName);
-    if (hasPacked && fs::exists(*package / kResourceFolder / name)) {
+    if (package && fs::exists(*package / kResourceFolder / name)) {
       if (fs::exists(path)) logging::tell(fmt::format("using the package's copy of '{}'", path));
     } else {
       fs::is_directory(path) ? addDirectory(resources, name, path) : addFile(resources, name, path);

@@ -38,6 +38,12 @@ void checkAbi(const fs::path& path) {
   if (!fs::is_regular_file(path)) fail("there is no plugin '{}'; has it been built?", path.string());
   const std::string contents = readFile(path);
   if (!contents.starts_with(ELFMAG)) fail("the plugin '{}' is not a shared object", path.string());
+  // The loader would crash on one that is cut short. Its section headers come last.
+  Elf64_Ehdr header{};
+  contents.copy(reinterpret_cast<char*>(&header), sizeof header);
+  if (contents.size() <
+      std::max<std::size_t>(sizeof header, header.e_shoff + std::size_t{header.e_shnum} * header.e_shentsize))
+    fail("the plugin '{}' is cut short; build or copy it again", path.string());
   const std::size_t mark = contents.find(MILLRACE_ABI_MARK);
   if (mark == std::string::npos) fail("'{}' is no plugin: it has no MILLRACE_UNIT", path.string());
   const std::string_view abi = &contents[mark + std::string_view(MILLRACE_ABI_MARK).size()];

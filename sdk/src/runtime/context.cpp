@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "cache/public_cache.h"
 #include "client/package.h"
+#include "topology/planner.h"
 
 namespace millrace {
 
@@ -86,6 +87,8 @@ std::vector<FieldsDeclarer::Declaration> Context::streams() const {
     streams.push_back({stream.name(), {stream.fields().begin(), stream.fields().end()}, {}, stream.is_direct()});
   return streams;
 }
+
+Config Context::topologyConfig() const { return configOf(layout_.plan(), {}); }
 
 Timestamp Context::now() const {
   const auto sinceEpoch = setup().manual != nullptr ? setup().manual->now.time_since_epoch()

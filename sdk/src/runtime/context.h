@@ -33,6 +33,7 @@ class Context final : public TaskContext {
   const std::string& discovered() const override { return chain_.environment.discoveries[layout_.unitOf(id_)]; }
   std::string resourcePath(std::string_view name) const override;
   std::vector<std::string> resourceNames() const override;
+  Config topologyConfig() const override;
   std::chrono::nanoseconds tickPeriod() const override {
     return std::chrono::nanoseconds(std::min(plan().tick_nanos(), static_cast<std::uint64_t>(kLongestWait.count())));
   }

@@ -98,7 +98,7 @@ void Draft::checkState(const Unit& unit) {
 
 void Draft::checkConnections() {
   if (std::ranges::none_of(units_, [](const Unit& unit) { return unit.definition->isInput; })) {
-    complain("it has no input; add one with setInput");
+    complain("it has no input, such as setInput adds");
   }
   for (std::size_t unit = 0; unit < units_.size(); ++unit) {
     const bool isInput = units_[unit].definition->isInput;

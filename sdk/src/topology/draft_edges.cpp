@@ -136,8 +136,8 @@ void Draft::addEdge(const Link& link) {
             link.grouping.value_or(stream->isDirect ? Grouping::Direct : Grouping::Fields), findKeys(link, *stream)};
   if (stream->isDirect != (edge.grouping == Grouping::Direct)) {
     complain("{} is {}", source,
-             stream->isDirect ? fmt::format("direct, so unit '{}' must read it with directGrouping", nameOf(link.to))
-                              : fmt::format("not declared direct, so unit '{}' cannot read it with directGrouping",
+             stream->isDirect ? fmt::format("direct, so unit '{}' must read it with a direct grouping", nameOf(link.to))
+                              : fmt::format("not declared direct, so unit '{}' cannot read it with a direct grouping",
                                             nameOf(link.to)));
   }
   for (const Edge& other : edges_) {

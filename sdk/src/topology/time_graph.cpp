@@ -69,7 +69,8 @@ std::vector<std::string> TimeGraph::problems() const {
           fmt::format("input '{}' may never end, so what follows it in event time must know how far its tuples can be "
                       "out of order: add "
                       ".eventTime({{\"FIELD\", 5s}}), or .withoutEventTime() if they have none. If it does end, add "
-                      "state.bounded() to its declareState",
+                      "state.bounded() to its declareState. In YAML, add event-time: {{field: FIELD, disorder: 5s}}, "
+                      "or event-time: none",
                       unit.name()));
     }
   }

@@ -97,7 +97,8 @@ std::string Document::text(const Item& item) {
     return words_.back().text;
   } catch (const Variables::Unset& unset) {
     if (excusesUnset_) throw;
-    refuse(item, fmt::format("the variable {0} is not set; set it in the environment, or write ${{{0}:-default}}",
+    refuse(item, fmt::format("the variable {0} is not set; set it in the environment, or write ${{{0}:-default}}, or "
+                             "$${{{0}}} to keep it as text",
                              unset.name));
   } catch (const Error& error) {
     refuse(item, error.what());

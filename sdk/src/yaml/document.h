@@ -28,6 +28,7 @@ class Document {
   Document(const fs::path& file, std::string shownName, Variables variables);
 
   const Item& root() const { return root_; }
+  bool isWhole() const { return passedOver_ == 0; }
   const Variables& variables() const { return variables_; }
 
   /// Runs `read`, and returns whether it read all without a mistake. An `Error` is one at `item`.

@@ -25,6 +25,8 @@ class TopologyFile {
 
   /// Throws an `Error` with every mistake.
   TopologyBuilder& read();
+  /// Nothing was passed over for lack of a variable.
+  bool isWhole() const { return document_.isWhole(); }
   const Variables& variables() const { return document_.variables(); }
 
   /// Where it is among the resources of a package.

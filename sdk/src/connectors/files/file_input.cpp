@@ -27,6 +27,12 @@ std::vector<std::string> columnsOfHeader(const FileInput::Options& options, cons
     reader->readHeader();
     if (std::vector<std::string> fields = reader->table()->fields(); !fields.empty()) return fields;
   }
+  if (visibleFiles(base, options.path).empty()) {
+    fail(
+        "there is no file at '{}'; if it is only on the slaves, or is yet to come, the option 'columns' must name the "
+        "columns",
+        (base / options.path).string());
+  }
   fail("'{}' has no header that can be read from here, so the option 'columns' must name the columns", options.path);
 }
 

@@ -23,7 +23,13 @@ Conversation::Conversation(const ShellOptions& options, const fs::path& submitte
       task_(task),
       out_(out),
       child_(options.command, workingDirectory(options, submittedIn, task, scratch_.path() / "resources"),
-             options.environment, task.logger()) {
+             options.environment, task.logger()),
+      times_({.epochUnit = options.epochUnit}) {
+  for (const FieldsDeclarer::Declaration& stream : task.streams()) {
+    for (std::size_t field = 0; field < stream.fields.size(); ++field) {
+      if (std::ranges::count(options.timestamps, stream.fields[field]) > 0) timeFields_[stream.stream].push_back(field);
+    }
+  }
   child_.send(jsonOf(setupMessage(task, config, scratch_.path())));
 }
 
@@ -56,15 +62,28 @@ void Conversation::serve(Duration timeout) {
                      toSeconds(options_.timeout)));
 }
 
-void Conversation::takeLeave(Duration patience) {
+void Conversation::takeLeave() {
   isLeaving_ = true;
   child_.closeInput();
-  const Time latest = Clock::now() + options_.timeout;
-  for (Time heard = Clock::now(); !child_.hasClosedOutput() && Clock::now() < std::min(heard + patience, latest);) {
+  for (const Time deadline = Clock::now() + options_.timeout; !child_.hasClosedOutput(); obeyAll()) {
+    if (Clock::now() >= deadline)
+      return task_.logger().warn("the command did not exit at the end of its input, and is killed");
     child_.read(20ms);
-    if (obeyAll()) heard = Clock::now();
   }
-  if (child_.hasClosedOutput()) child_.describeEnd();
+  // Clients take the end of their input for a mishap, so a status is no sure sign of failure. pystorm's is 2.
+  const std::string end = child_.describeEnd();
+  if (!end.ends_with("status 0") && !end.ends_with("status 2"))
+    task_.logger().warn("at the end of its input, the command " + end);
+}
+
+const List& Conversation::withTimes(std::string_view stream, const List& values) {
+  const auto fields = timeFields_.find(stream);
+  if (fields == timeFields_.end()) return values;
+  converted_ = values;
+  for (const std::size_t field : fields->second) {
+    if (field < values.size() && !values[field].isNull()) converted_[field] = times_.parse(textOf(values[field]));
+  }
+  return converted_;
 }
 
 bool Conversation::obeyAll() {
@@ -94,7 +113,7 @@ void Conversation::dispatch(const Map& message) {
 
   lastError_ = textOf(member(message, "msg"));
   task_.logger().error(lastError_);
-  task_.counter("errors").add();
+  task_.counter("reported-errors").add();
 }
 
 void Conversation::emit(const Map& message) {
@@ -102,12 +121,13 @@ void Conversation::emit(const Map& message) {
   const Value& target = member(message, "task");
   const Value& tuple = member(message, "tuple");
   if (tuple.type() != ValueType::List) fail("an emit needs a list as its tuple, not {}", jsonOf(tuple).substr(0, 60));
-  Emission emission = address(out_.stream(stream.isNull() ? kDefaultStream : stream.asString()), message);
+  const std::string_view name = stream.isNull() ? kDefaultStream : stream.asString();
+  const List& values = withTimes(name, tuple.asList());
+  Emission emission = address(out_.stream(name), message);
   if (!target.isNull() && target != 0)
-    return emission.to(static_cast<int>(std::clamp<std::int64_t>(target.asInt(), -1, INT32_MAX)))
-        .emitValues(tuple.asList());
+    return emission.to(static_cast<int>(std::clamp<std::int64_t>(target.asInt(), -1, INT32_MAX))).emitValues(values);
   receivers_.clear();
-  emission.notingReceivers(receivers_).emitValues(tuple.asList());
+  emission.notingReceivers(receivers_).emitValues(values);
   if (member(message, "need_task_ids") == false) return;
   std::string ids = "[";
   for (const int id : receivers_) appendNumber(ids += ids.size() > 1 ? "," : "", id);

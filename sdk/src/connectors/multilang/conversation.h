@@ -3,6 +3,7 @@
 #include <millrace/shell.h>
 
 #include "connectors/multilang/child_process.h"
+#include "connectors/records/time_parser.h"
 #include "storage/scratch_directory.h"
 
 namespace millrace {
@@ -25,8 +26,8 @@ class Conversation {
   bool hasShakenHands() const { return hasShakenHands_; }
   /// Sends what waits, and obeys what has come or comes within `timeout`. Throws if the child has ended or hangs.
   void serve(Duration timeout);
-  /// Closes the child's input, and serves it until it exits or has been silent for `patience`.
-  void takeLeave(Duration patience);
+  /// Closes the child's input, and serves it until it exits or its time is up.
+  void takeLeave();
 
   /// Null if the message lacks it.
   static const Value& member(const Map& message, std::string_view key);
@@ -48,6 +49,7 @@ class Conversation {
   bool obeyAll();
   void dispatch(const Map& message);
   void emit(const Map& message);
+  const List& withTimes(std::string_view stream, const List& values);
   void log(const Map& message) const;
   void record(const std::string& metric, const Value& value);
 
@@ -59,6 +61,10 @@ class Conversation {
   /// Whether each is a counter.
   std::map<std::string, bool> metrics_;
   std::vector<int> receivers_;
+  TimeParser times_;
+  /// By stream.
+  std::map<std::string, std::vector<std::size_t>, std::less<>> timeFields_;
+  List converted_;
 };
 
 }  // namespace millrace

@@ -7,6 +7,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "client/package.h"
 #include "topology/settings.h"
 
 namespace millrace {
@@ -76,7 +77,16 @@ Value setupMessage(const TaskContext& task, const Config& config, const fs::path
            {"topology.message.timeout.secs", (settings::kMessageTimeoutMillis.in(config) + 999) / 1000}};
   if (task.tickPeriod() > 0s)
     conf["topology.tick.tuple.freq.secs"] = typed(fmt::format("{}", toSeconds(task.tickPeriod())));
+  ShellOutput unit({});
+  OptionDeclarer options;
+  unit.declareOptions(options);
   for (const auto& [key, text] : config.entries()) conf[key] = typed(text);
+  // The unit's own options are not for the child, and must not hide settings of the same names.
+  const Config shared = task.topologyConfig();
+  for (const OptionDeclarer::Option& option : options.options()) {
+    conf.erase(option.name);
+    if (shared.has(option.name)) conf[option.name] = typed(shared.getString(option.name));
+  }
   return Map{{"conf", conf}, {"context", describeContext(task)}, {"pidDir", pidDirectory.string()}};
 }
 
@@ -88,7 +98,8 @@ fs::path workingDirectory(const ShellOptions& options, const fs::path& submitted
   if (names.empty()) return fs::is_directory(submittedIn, unseen) ? submittedIn : fs::current_path();
   std::string root = task.resourcePath(names.front());
   root.resize(root.size() - std::min(root.size(), names.front().size()));
-  if (root.ends_with('/') &&
+  // What a child writes must not end up in an unpacked package.
+  if (!unpackedPackage() && root.ends_with('/') &&
       std::ranges::all_of(names, [&](const auto& name) { return task.resourcePath(name) == root + name; }))
     return root;
   for (const std::string& name : names) {

@@ -31,9 +31,11 @@ class ShellInput::Spout final : public Conversation {
   /// storm.js does not answer these unless the spout overrides them.
   void setActive(bool isActive) {
     awaitAnswer();
+    const bool isFirst = !std::exchange(wasActivated_, true);
+    if (ignoresActivation_ || (isInDoubt_ && owed_ > 0)) return;
     order(isActive ? "activate" : "deactivate");
+    if (!isFirst) return awaitAnswer();
     for (const Time deadline = Clock::now() + kBriefly; owed_ > 0 && Clock::now() < deadline;) serve(20ms);
-    if (!isActive) owed_ = 0;
     if (owed_ == 0) return;
     order("next");
     isInDoubt_ = true;
@@ -43,7 +45,7 @@ class ShellInput::Spout final : public Conversation {
   static constexpr Duration kBriefly = std::chrono::seconds(1);
 
   void order(std::string_view command, const Value& id = "") {
-    if (!owesAnswer()) owed_ = 0;
+    if (!owesAnswer() && std::exchange(owed_, 0) > 0) ignoresActivation_ = true;
     isInDoubt_ = false;
     child_.send(fmt::format(R"({{"command":"{}","id":{}}})", command, jsonOf(id)));
     ++owed_;
@@ -70,6 +72,8 @@ class ShellInput::Spout final : public Conversation {
   }
 
   int owed_ = 0;
+  bool wasActivated_ = false;
+  bool ignoresActivation_ = false;
   bool isInDoubt_ = false;
   Time lastSync_;
   bool hasEnded_ = false;

@@ -38,6 +38,7 @@ class ShellOutput::Bolt final : public Conversation {
     }
     message_.back() = ']';
     child_.send(message_ += '}');
+    if (held_.empty()) lastProgress_ = coarseNow();
     held_.emplace_hint(held_.end(), lastId_, Held{tuple, message_.size()});
     heldBytes_ += message_.size();
     roundBytes_ += message_.size();
@@ -75,22 +76,25 @@ class ShellOutput::Bolt final : public Conversation {
     return neverAcks() ? 0 : held_.size();
   }
 
-  void checkpoint() {
-    if (const std::size_t left = finishTuples(); left > 0)
-      giveUp(
-          fmt::format("is said to be stateless, but has not answered {} in time for a checkpoint; if it waits for "
-                      "ticks, give the unit some",
-                      counted(left, "tuple")));
+  /// `when` completes "has not answered them ...".
+  void requireFinished(std::string_view when) {
+    const std::size_t left = finishTuples();
+    if (left == 0 || unit_.dropsFailed_) return;
+    giveUp(fmt::format(
+        "has not answered {} {}. If it waits for ticks, give the unit some; if it is slow, raise the option "
+        "'timeout'; if it never acks, turn off the option 'acks'",
+        counted(left, "tuple"), when));
   }
 
   void end() {
-    if (const std::size_t left = finishTuples(); left > 0 && !unit_.dropsFailed_) {
-      giveUp(
-          fmt::format("has not answered {} at the end of the stream. If it waits for ticks, give the unit some; if it "
-                      "is done with them, set the option 'drop-failed'",
-                      counted(left, "tuple")));
+    requireFinished("at the end of the stream");
+    // The protocol has no end, so a tick is the child's last chance to emit what it has gathered.
+    if (task_.tickPeriod() > 0s) {
+      tick();
+      closeRound();
+      finishTuples();
     }
-    takeLeave(held_.empty() ? Duration(1s) : options_.timeout);
+    takeLeave();
   }
 
  private:
@@ -107,13 +111,14 @@ class ShellOutput::Bolt final : public Conversation {
   struct Round {
     Time sent;
     std::int64_t tuples;
+    std::int64_t lastId;
   };
 
   bool owesAnswer() const override { return !rounds_.empty(); }
-  /// One that works on its tuples later acks them when it emits.
+  /// It counts only once the child has also been silent for its whole time-out.
   bool neverAcks() const { return !hasAnswered_ && hasEmitted_ && task_.tickPeriod() == 0s; }
   Duration patience() const {
-    if (neverAcks()) return hasGivenUp_ ? 0s : 2s;
+    if (neverAcks() && hasGivenUp_) return 0s;
     return std::max<Duration>(options_.timeout, 10 * std::min<Duration>(task_.tickPeriod(), 1h));
   }
 
@@ -129,7 +134,7 @@ class ShellOutput::Bolt final : public Conversation {
 
   void closeRound() {
     child_.send(R"({"id":"heartbeat","comp":"__system","stream":"__heartbeat","task":-1,"tuple":[]})");
-    rounds_.push_back({Clock::now(), std::exchange(roundTuples_, 0)});
+    rounds_.push_back({Clock::now(), std::exchange(roundTuples_, 0), lastId_});
     roundBytes_ = 0;
   }
 
@@ -138,6 +143,9 @@ class ShellOutput::Bolt final : public Conversation {
     if (rounds_.empty()) return;
     const Round round = rounds_.front();
     rounds_.pop_front();
+    while (!unit_.acks_ && !held_.empty() && held_.begin()->first <= round.lastId) answer(held_.begin(), true);
+    const bool isStuck = !held_.empty() && !neverAcks() && Clock::now() - lastProgress_ > patience();
+    task_.setTrouble(isStuck ? "the command answers heartbeats, but has stopped answering its tuples" : "");
     const Time now = Clock::now();
     const Duration took = std::max<Duration>(now - std::max(round.sent, std::exchange(lastSync_, now)), 1us);
     if (round.tuples > 0)
@@ -146,7 +154,7 @@ class ShellOutput::Bolt final : public Conversation {
   }
 
   void makeRoom() {
-    finishTuples();
+    requireFinished("while more wait");
     held_.clear();
     heldBytes_ = 0;
   }
@@ -170,12 +178,16 @@ class ShellOutput::Bolt final : public Conversation {
           "failed the tuple {}, which no input will replay (to pass over such, set the option 'drop-failed')",
           tuple.toString()));
     }
-    command == "ack" ? out_.ack(tuple) : out_.fail(tuple);
+    answer(held, command == "ack");
+    return true;
+  }
+
+  void answer(std::map<std::int64_t, Held>::iterator held, bool isAck) {
+    isAck ? out_.ack(held->second.tuple) : out_.fail(held->second.tuple);
     heldBytes_ -= held->second.bytes;
     held_.erase(held);
     hasAnswered_ = true;
     lastProgress_ = coarseNow();
-    return true;
   }
 
   Emission address(Stream& stream, const Map& message) override {
@@ -218,12 +230,16 @@ class ShellOutput::Bolt final : public Conversation {
 };
 
 ShellOutput::ShellOutput(Options options)
-    : ShellUnit(std::move(options.shell)), isStateless_(options.stateless), dropsFailed_(options.dropFailed) {}
+    : ShellUnit(std::move(options.shell)),
+      isStateless_(options.stateless),
+      dropsFailed_(options.dropFailed),
+      acks_(options.acks) {}
 ShellOutput::~ShellOutput() = default;
 
 void ShellOutput::declareOptions(OptionDeclarer& options) {
   declareShell(options);
   options.add("stateless", isStateless_, "it keeps nothing of a tuple that it has acked, which allows exactly-once");
+  options.add("acks", acks_, "it acks its tuples; if not, each counts as done once it has answered the next heartbeat");
   options.add("drop-failed", dropsFailed_,
               "pass over a tuple that it never answers, or fails with no input to replay it");
 }
@@ -246,7 +262,7 @@ void ShellOutput::tick() { bolt_->tick(); }
 void ShellOutput::idle() { bolt_->idle(); }
 void ShellOutput::onWatermark(Timestamp /*watermark*/) { bolt_->finishTuples(); }
 void ShellOutput::beforeCheckpoint(std::uint64_t /*checkpoint*/) {
-  if (isStateless_) bolt_->checkpoint();
+  if (isStateless_) bolt_->requireFinished("in time for a checkpoint");
 }
 void ShellOutput::end() { bolt_->end(); }
 

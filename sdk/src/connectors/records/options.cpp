@@ -77,7 +77,8 @@ ValueType typeNamed(const std::string& name) {
        {ValueType::String, ValueType::Int, ValueType::Double, ValueType::Bool, ValueType::Timestamp}) {
     if (toString(type) == name) return type;
   }
-  fail("there is no type '{}'; choose one of string, int, double, number, bool, timestamp", name);
+  fail("there is no type '{}'; choose one of string, int, double, number, bool, timestamp{}", name,
+       suggestion(name, {"string", "int", "double", "number", "bool", "timestamp"}));
 }
 
 std::optional<ValueType> declaredType(const ReadOptions& options, std::string_view column) {
@@ -114,7 +115,8 @@ void checkOptions(const ReadOptions& options) {
   for (const auto& [column, type] : options.types) {
     typeNamed(type);
     if (!columns.empty() && std::ranges::count(columns, looseName(column), looseName) == 0)
-      fail("the option 'types' names '{}', but the columns are {}", column, join(columns));
+      fail("the option 'types' names '{}', but the columns are {}{}", column, join(columns),
+           suggestion(column, columns));
   }
 }
 
