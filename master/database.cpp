@@ -13,7 +13,7 @@ constexpr const char* kSchema = R"(
   CREATE TABLE submissions (position INTEGER PRIMARY KEY, run BLOB UNIQUE NOT NULL, submission BLOB NOT NULL);
   CREATE TABLE records (run BLOB PRIMARY KEY, record BLOB NOT NULL);
   CREATE TABLE discoveries (run BLOB PRIMARY KEY, discoveries BLOB NOT NULL);
-  CREATE TABLE output (run BLOB, number INTEGER, attempt INTEGER, worker INTEGER, is_stderr INTEGER, text BLOB,
+  CREATE TABLE output (run BLOB, number INTEGER, attempt INTEGER, worker INTEGER, is_stderr INTEGER, text BLOB, unit BLOB,
                        PRIMARY KEY (run, number));
   CREATE TABLE output_receipts (run BLOB, attempt INTEGER, worker INTEGER, next_chunk INTEGER,
                                 PRIMARY KEY (run, attempt, worker));

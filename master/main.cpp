@@ -1,5 +1,6 @@
 #include <boost/program_options/value_semantic.hpp>
 
+#include "base/flags.h"
 #include "base/log.h"
 #include "base/stop_signals.h"
 #include "client/cluster_location.h"
@@ -24,10 +25,18 @@ int main(int argc, char** argv) {
   add("slave-timeout", po::value(&slaveTimeout)->value_name("SECONDS")->default_value(4),
       "how long a slave may be silent");
 
+  std::string http;
+  std::vector<std::string> httpHosts;
+  OptionDeclarer web;
+  web.add("http", http, "HOST:PORT for the dashboard and the API; by default loopback and the port after --listen's");
+  web.add("http-host", httpHosts, "further names that browsers reach it by");
+  addOptionFlags(flags, web);
+
   return runDaemon(argc, argv, "master", "Takes topologies, and runs them on the slaves that join it.", flags, [&] {
     const StopSignals signals;
     Server server({directory.empty() ? millraceHome() / "master" : fs::absolute(directory), cluster.keyPath(),
-                   Address::parse(listen), timeoutFlag("slave-timeout", slaveTimeout)});
+                   Address::parse(listen), timeoutFlag("slave-timeout", slaveTimeout),
+                   http.empty() ? std::nullopt : std::optional(Address::parse(http)), httpHosts});
     server.run(signals.fd());
     logging::info("stopped");
   });

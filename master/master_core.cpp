@@ -8,7 +8,7 @@
 #include "client/package.h"
 #include "control/failure.h"
 #include "control/view.h"
-#include "master/scheduler.h"
+
 #include "topology/settings.h"
 
 namespace millrace {
@@ -16,7 +16,9 @@ namespace {
 
 bool isActive(const Run& run) { return !run.lifecycle().isOver(); }
 
-void checkSubmission(const pb::Submission& submission) {
+}  // namespace
+
+void MasterCore::checkSubmission(const pb::Submission& submission) {
   const std::string& name = submission.plan().name();
   if (!isHex(submission.run_id(), kRunIdDigits)) fail("the submission is damaged: its run id is invalid");
   std::vector<std::string> problems = checkLimits(submission.plan());
@@ -26,15 +28,13 @@ void checkSubmission(const pb::Submission& submission) {
   checkPackage(submission.package());
 }
 
-}  // namespace
-
 MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
     : term_(term), registry_(slaveTimeout) {
   for (StoredRun& entry : stored) {
     Run& run = runs_.emplace_back(std::move(entry.submission).value(),
                                   RunStart{std::move(entry.record), std::move(entry.discoveries)}, now);
     runById_[run.id()] = &run;
-    if (!isActive(run)) endedRuns_.push_back(run.id());
+    if (!isActive(run) && !run.lifecycle().record().keeps_savepoint()) endedRuns_.push_back(run.id());
     if (isActive(run)) placeFrom_ = now + 500ms;
     for (const std::uint32_t worker : run.liveWorkers()) {
       registry_.expect(run.placeOf(worker).slave_id(), run.placeOf(worker).incarnation(), now);
@@ -49,6 +49,10 @@ bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
   if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again", now);
   if (heard != SlaveRegistry::Heard::Again)
     actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
+  if (const auto order = drainOrders_.find(slave);
+      order != drainOrders_.end() &&
+      (order->second == heartbeat.draining() || heard == SlaveRegistry::Heard::Restarted))
+    drainOrders_.erase(order);
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     if (Run* run = findById(status.id().run_id())) run->onStatus(heartbeat, status, now);
   }
@@ -102,10 +106,16 @@ Run& MasterCore::find(const std::string& topology) {
   fail("there is no topology named '{}'; 'millrace list' shows those there are", topology);
 }
 
-MasterCore::Actions MasterCore::advance(Time now) {
+MasterCore::Actions MasterCore::advance(Time now, std::int64_t unixMillis) {
   for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason, now);
+  moveOffDrainingSlaves();
   for (Run& run : runs_) {
     run.lifecycle().tick(now);
+    if (run.lifecycle().isChangeDue()) {
+      run.change();
+      actions_.store.push_back({run.id(), run.submission(), run.lifecycle().record(), run.lifecycle().discoveries()});
+    }
+    run.monitor().observe(run.lifecycle(), now, unixMillis);
     if (now >= placeFrom_ && run.lifecycle().wantsPlacement(now)) tryToPlace(run);
     collectChanges(run);
   }
@@ -131,14 +141,20 @@ std::map<std::string, std::uint32_t> MasterCore::tasksBySlave() const {
   return tasks;
 }
 
-void MasterCore::tryToPlace(Run& run) {
+std::vector<SlaveRoom> MasterCore::rooms(const Run* leaving) const {
   std::map<std::string, std::uint32_t> tasks = tasksBySlave();
+  for (const std::uint32_t worker : leaving != nullptr ? leaving->liveWorkers() : std::vector<std::uint32_t>())
+    tasks[leaving->placeOf(worker).slave_id()] -= leaving->tasksOf(worker);
   std::vector<SlaveRoom> rooms;
   for (const auto& [id, slave] : registry_.slaves()) {
-    if (slave.reachable)
+    if (slave.reachable && !isDraining(id))
       rooms.push_back({id, slave.incarnation, slave.capacity - std::min(slave.capacity, tasks[id]), slave.labels});
   }
-  Schedule result = schedule(run.lifecycle().layout(), std::move(rooms));
+  return rooms;
+}
+
+void MasterCore::tryToPlace(Run& run) {
+  Schedule result = schedule(run.lifecycle().layout(), rooms(nullptr));
   if (result.placement.workers().empty()) return run.waitFor(std::move(result.remark));
   const auto& notices = run.lifecycle().record().notices();
   if (!notices.empty()) actions_.log.push_back(fmt::format("{}: {}", run.name(), notices.rbegin()->text()));
@@ -155,7 +171,8 @@ void MasterCore::collectChanges(Run& run) {
     actions_.store.push_back(
         {run.id(), std::nullopt, record, changes.discoveries ? lifecycle.discoveries() : std::nullopt});
   }
-  if (changes.record && lifecycle.isOver()) {
+  if (changes.record && lifecycle.isOver() && !record.keeps_savepoint() &&
+      std::ranges::count(endedRuns_, run.id()) == 0) {
     actions_.log.push_back(fmt::format("{} {}. {}", run.name(), stateOf(record), record.error()));
     endedRuns_.push_back(run.id());
   }
@@ -181,6 +198,8 @@ void MasterCore::makeAssignments(Time now) {
     assignment.set_sequence(++sequence_);
     assignment.set_incarnation(slave->second.incarnation);
     assignment.set_answer_now(!slave->second.reachable);
+    if (drainOrders_.contains(id)) assignment.set_drain(drainOrders_[id]);
+    if (slave->second.draining) assignment.set_is_drained(std::ranges::none_of(runsOn(id), canMove));
   }
   if (actions_.assignments.empty()) return;
   for (const Run& run : runs_ | std::views::filter(isActive)) {
@@ -202,6 +221,7 @@ std::vector<pb::SlaveView> MasterCore::slaves() const {
     view.set_pid(slave.pid);
     view.set_capacity(slave.capacity);
     view.set_tasks(tasks[id]);
+    view.set_draining(isDraining(id));
     view.mutable_labels()->Assign(slave.labels.begin(), slave.labels.end());
   }
   return views;

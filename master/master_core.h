@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "master/run.h"
+#include "master/scheduler.h"
 #include "master/slave_registry.h"
 #include "master/stored_run.h"
 
@@ -39,9 +40,13 @@ class MasterCore {
   /// `findStart` is called once the submission has passed its checks.
   void submit(const pb::Submission& submission, const std::function<RunStart()>& findStart, Time now);
   Run& find(const std::string& topology);
+  /// Each refuses what would lose state or find no room, before anything stops.
+  void change(const pb::ChangeRequest& request);
+  void stopWithSavepoint(Run& run);
+  void drain(const pb::DrainRequest& request);
 
   /// Call after events, and several times a second.
-  Actions advance(Time now);
+  Actions advance(Time now, std::int64_t unixMillis = 0);
   Duration timeToNextDeadline(Time now, Duration atMost) const;
 
   const std::list<Run>& runs() const { return runs_; }
@@ -51,6 +56,14 @@ class MasterCore {
  private:
   void loseWorkersOf(const std::string& slave, const std::string& reason, Time now);
   std::map<std::string, std::uint32_t> tasksBySlave() const;
+  static void checkSubmission(const pb::Submission& submission);
+  /// As if `leaving`, if given, were gone.
+  std::vector<SlaveRoom> rooms(const Run* leaving) const;
+  bool isDraining(const std::string& slave) const;
+  /// The runs with a worker there.
+  std::vector<Run*> runsOn(const std::string& slave);
+  static bool canMove(const Run* run);
+  void moveOffDrainingSlaves();
   void tryToPlace(Run& run);
   void collectChanges(Run& run);
   void forgetOldRuns();
@@ -67,6 +80,8 @@ class MasterCore {
   /// In the order in which they ended.
   std::deque<std::string> endedRuns_;
   std::set<std::string> toAssign_;
+  /// Whether each slave is to drain, until its heartbeat says the same.
+  std::map<std::string, bool> drainOrders_;
   Actions actions_;
 };
 

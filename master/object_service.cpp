@@ -99,9 +99,11 @@ void ObjectService::sweep(const std::string& run, const PieceSweep& sweep) {
   sweep.clean(objects_ / checkpointFolder(run));
 }
 
-void ObjectService::collectGarbage(const std::set<std::string>& inUse) {
+void ObjectService::collectGarbage(const std::set<std::string>& inUse, const std::set<std::string>& ended) {
   for (const fs::path& folder : listDirectory(objects_ / checkpointFolder(""))) {
-    if (!inUse.contains(folder.filename())) discard(folder);
+    // A savepoint is uploaded before its run is submitted.
+    if (!inUse.contains(folder.filename()) && (ended.contains(folder.filename()) || isOlderThan(folder, 1h)))
+      discard(folder);
   }
   for (const fs::path& folder : listDirectory(objects_ / lateFolder(""))) {
     if (!inUse.contains(lateFolder(folder.filename())) && isOlderThan(folder, 24h * 7)) discard(folder);

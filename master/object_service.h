@@ -20,9 +20,9 @@ class ObjectService {
   /// Removes the pieces that a run no longer needs.
   void sweep(const std::string& run, const PieceSweep& sweep);
 
-  /// Removes uploads that were given up, and what is not `inUse`: the pieces of other runs, and packages' files that
-  /// were not asked for lately. `inUse` holds run ids and SHA-256 digests.
-  void collectGarbage(const std::set<std::string>& inUse);
+  /// Removes uploads that were given up, and what is not `inUse`: the pieces of runs that have `ended` or never began,
+  /// and packages' files that were not asked for lately. `inUse` holds run ids and SHA-256 digests.
+  void collectGarbage(const std::set<std::string>& inUse, const std::set<std::string>& ended);
 
  private:
   fs::path pathOf(const std::string& name) const;

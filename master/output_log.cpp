@@ -30,9 +30,9 @@ bool OutputLog::makeRoom(const std::string& run, Extent& extent, bool lossless) 
 }
 
 void OutputLog::insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, Extent& extent) {
-  database_.execute(
-      "INSERT INTO output VALUES (?, ?, ?, ?, ?, ?)",
-      {worker.run_id(), extent.end++, worker.attempt(), worker.index(), chunk.is_stderr() ? 1 : 0, chunk.text()});
+  database_.execute("INSERT INTO output VALUES (?, ?, ?, ?, ?, ?, ?)",
+                    {worker.run_id(), extent.end++, worker.attempt(), worker.index(), chunk.is_stderr() ? 1 : 0,
+                     chunk.text(), chunk.unit()});
   extent.bytes += kOverhead + static_cast<std::int64_t>(chunk.text().size());
 }
 
@@ -73,7 +73,7 @@ void OutputLog::read(const std::string& run, std::uint64_t next, pb::Reply& repl
   constexpr std::size_t kReplyBytes = 1 << 20;
   std::size_t bytes = 0;
   database_.query(
-      "SELECT number, attempt, worker, is_stderr, text FROM output WHERE run = ? AND number >= ? ORDER BY number",
+      "SELECT number, attempt, worker, is_stderr, text, unit FROM output WHERE run = ? AND number >= ? ORDER BY number",
       {run, static_cast<std::int64_t>(next)}, [&](const Database::Row& row) {
         pb::OutputEntry& entry = *reply.add_output();
         entry.set_number(static_cast<std::uint64_t>(row.integer(0)));
@@ -81,6 +81,7 @@ void OutputLog::read(const std::string& run, std::uint64_t next, pb::Reply& repl
         entry.set_worker(static_cast<std::uint32_t>(row.integer(2)));
         entry.mutable_chunk()->set_is_stderr(row.integer(3) != 0);
         entry.mutable_chunk()->set_text(std::string(row.bytes(4)));
+        entry.mutable_chunk()->set_unit(std::string(row.bytes(5)));
         bytes += entry.chunk().text().size();
         return bytes < kReplyBytes;
       });

@@ -17,6 +17,14 @@ void Run::resetWorkers() {
   for (const std::uint32_t worker : placement.worker_of_task()) ++workers_.at(worker).tasks;
 }
 
+void Run::change() {
+  pb::Submission next = lifecycle_.record().change().other();
+  Lifecycle changed = lifecycle_.changeTo(std::exchange(submission_, std::move(next)));
+  monitor_.forgetUnits(lifecycle_.layout(), changed.layout());
+  lifecycle_ = std::move(changed);
+  resetWorkers();
+}
+
 void Run::place(pb::Placement placement) {
   lifecycle_.place(std::move(placement));
   resetWorkers();
@@ -71,8 +79,10 @@ pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {
   return order;
 }
 
-pb::TopologyView Run::view() const {
+pb::TopologyView Run::view(bool withDetails) const {
   pb::TopologyView view = describeRun(lifecycle_);
+  monitor_.describe(lifecycle_, view);
+  if (withDetails) monitor_.inspect(lifecycle_, view);
   view.set_run_id(id());
   view.set_submitted_unix_ms(submission_.submitted_unix_ms());
   if (lifecycle_.record().phase() == pb::RunRecord::WAITING) view.set_waiting_for(waitingFor_);

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "control/lifecycle.h"
+#include "control/monitor.h"
 #include "master/stored_run.h"
 #include "proto/master.pb.h"
 
@@ -24,6 +24,10 @@ class Run {
   Lifecycle& lifecycle() { return lifecycle_; }
   const Lifecycle& lifecycle() const { return lifecycle_; }
 
+  Monitor& monitor() { return monitor_; }
+
+  /// Exchanges the submission for the one that the life cycle has stopped for.
+  void change();
   void place(pb::Placement placement);
   void waitFor(std::string reason);
 
@@ -39,7 +43,7 @@ class Run {
   void renewAttachment(Time now) { attachedUntil_ = now + kAttachmentLease; }
   bool isAttached(Time now) const { return now < attachedUntil_ && !lifecycle_.record().forced(); }
 
-  pb::TopologyView view() const;
+  pb::TopologyView view(bool withDetails = false) const;
 
  private:
   struct Worker {
@@ -52,6 +56,7 @@ class Run {
 
   pb::Submission submission_;
   Lifecycle lifecycle_;
+  Monitor monitor_;
   std::vector<Worker> workers_;
   std::string waitingFor_;
   Time attachedUntil_ = Time::min();

@@ -40,7 +40,10 @@ void RunStore::save(const std::vector<StoredRun>& changes, const std::vector<std
   database_.transact([&] {
     for (const StoredRun& run : changes) {
       if (run.submission) {
-        database_.execute("INSERT INTO submissions (run, submission) VALUES (?, ?)", {run.id, seal(*run.submission)});
+        database_.execute(
+            "INSERT INTO submissions (run, submission) VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET submission = "
+            "excluded.submission",
+            {run.id, seal(*run.submission)});
       }
       if (run.discoveries) {
         database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, seal(*run.discoveries)});

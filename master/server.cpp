@@ -5,7 +5,6 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "client/cluster_location.h"
-#include "control/view.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
@@ -50,7 +49,29 @@ void Server::listen(const MasterOptions& options) {
   if (!bound) bound = network_.listen(socket_, options.listen);
   logging::info("listening on {}; the cluster key is in {}", bound->toString(), options.keyFile.string());
   if (bound->host == "0.0.0.0" || bound->host == "::") bound->host = "127.0.0.1";
+  serveHttp(options, *bound);
   replaceFile(file, bound->toString() + '\n');
+}
+
+void Server::serveHttp(const MasterOptions& options, const Address& own) {
+  const ClusterKey key = ClusterKey::loadOrCreate(options.keyFile);
+  const fs::path file = options.directory / "http-address";
+  // It is a client like any other, so nothing that it does can hold up the event loop.
+  const auto start = [&](const Address& address) {
+    web_ = std::make_unique<web::Server>(web::Options{address, options.httpHosts, key.secret(), false},
+                                         web::masterBackend(own, key));
+  };
+  const std::uint16_t next = options.listen.port == 0 ? 0 : options.listen.port + 1;
+  try {
+    start(
+        options.http.value_or(Address{"127.0.0.1", next == 0 && fs::exists(file) ? readAddressFile(file).port : next}));
+  } catch (const Error& error) {
+    if (options.http) throw;
+    logging::warn("{}; taking another port", error.what());
+    start({"127.0.0.1", 0});
+  }
+  replaceFile(file, web_->address().toString() + '\n');
+  logging::info("the dashboard and the API are at {}; 'millrace ui' logs in", web_->access().url());
 }
 
 void Server::run(int stopFd) {
@@ -110,27 +131,8 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
     return send(peer, reply);
   }
 
-  Time deadline = now;
-  if (request.has_submit()) {
-    core_.submit(request.submit(), [&] { return stateDirectories_.open(request.submit()); }, now);
-    request.set_status(std::string(request.submit().run_id()));
-  } else if (request.has_kill()) {
-    Run& run = core_.find(request.kill().topology());
-    run.lifecycle().kill(request.kill().force());
-    request.set_status(run.id());
-  } else if (request.has_pause()) {
-    Run& run = core_.find(request.pause().topology());
-    run.lifecycle().pause(request.pause().pause());
-    request.set_status(run.id());
-  } else if (request.has_watch()) {
-    Run& run = core_.find(request.watch().topology());
-    request.mutable_watch()->set_topology(run.id());
-    deadline += kLongestWatch;
-    if (request.watch().attached()) {
-      run.renewAttachment(now);
-      output_.markDelivered(run.id(), request.watch().next_entry());
-    }
-  }
+  const Time deadline = now + (request.has_watch() ? kLongestWatch : 0s);
+  obey(request, now);
   waiters_.push_back({peer, std::move(request), deadline});
 }
 
@@ -165,7 +167,7 @@ void Server::serveObjects(const std::string& peer, pb::Request request) {
 }
 
 bool Server::carryOut(Time now) {
-  MasterCore::Actions actions = core_.advance(now);
+  MasterCore::Actions actions = core_.advance(now, unixMillis());
   for (const std::string& line : actions.log) logging::info("{}", line);
   for (const StoredRun& change : actions.store) {
     Run* run = core_.findById(change.id);
@@ -190,27 +192,6 @@ bool Server::carryOut(Time now) {
     for (pb::OutputReceipt& receipt : std::exchange(receipts_[slave], {}))
       *reply.mutable_assignment()->add_receipts() = std::move(receipt);
     send(peerOfSlave_[slave], reply);
-  }
-  return true;
-}
-
-bool Server::tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply) {
-  const pb::Request& request = waiter.request;
-  if (request.has_status()) {
-    *reply.add_topologies() = core_.find(request.status()).view();
-  } else if (request.has_list_topologies()) {
-    for (const Run& run : core_.runs()) *reply.add_topologies() = run.view();
-  } else if (request.has_list_slaves()) {
-    for (pb::SlaveView& slave : core_.slaves()) *reply.add_slaves() = std::move(slave);
-  } else if (request.has_watch()) {
-    const pb::WatchRequest& watch = request.watch();
-    const Run& run = core_.find(watch.topology());
-    const bool hasOutput = watch.want_output() && output_.end(run.id()) > watch.next_entry();
-    if (!hasOutput && watch.known_state() == stateOf(run.lifecycle().record()) && now < waiter.deadline) return false;
-    *reply.add_topologies() = run.view();
-    if (hasOutput) output_.read(run.id(), watch.next_entry(), reply);
-  } else {
-    fail("the master does not know this request");
   }
   return true;
 }
@@ -245,14 +226,18 @@ void Server::collectGarbage(Time now) {
   if (now < nextCollection_) return;
   nextCollection_ = now + 5min;
   std::set<std::string> inUse;
+  std::set<std::string> ended;
   for (const Run& run : core_.runs()) {
-    inUse.insert(lateFolder(run.lifecycle().record().lineage()));
+    const pb::RunRecord& record = run.lifecycle().record();
+    inUse.insert(lateFolder(record.lineage()));
+    (run.lifecycle().isOver() && !record.keeps_savepoint() ? ended : inUse).insert(run.id());
     if (run.lifecycle().isOver()) continue;
-    inUse.insert(run.id());
-    for (const pb::PackageFile& file : run.submission().package().files()) inUse.insert(file.sha256());
+    for (const pb::Submission* submission : {&run.submission(), &record.change().other()}) {
+      for (const pb::PackageFile& file : submission->package().files()) inUse.insert(file.sha256());
+    }
   }
-  disk_.post([this, inUse = std::move(inUse)] {
-    objects_.collectGarbage(inUse);
+  disk_.post([this, inUse = std::move(inUse), ended = std::move(ended)] {
+    objects_.collectGarbage(inUse, ended);
     return nullptr;
   });
 }

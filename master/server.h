@@ -14,6 +14,7 @@
 #include "master/state_directories.h"
 #include "master/stored_cache.h"
 #include "transport/network.h"
+#include "web/server.h"
 
 namespace millrace {
 
@@ -22,6 +23,9 @@ struct MasterOptions {
   fs::path keyFile;
   Address listen;
   Duration slaveTimeout;
+  /// None chooses a port on loopback.
+  std::optional<Address> http;
+  std::vector<std::string> httpHosts;
 };
 
 /// Joins the master's core to its socket, its store and the clock.
@@ -41,6 +45,7 @@ class Server {
   };
 
   void listen(const MasterOptions& options);
+  void serveHttp(const MasterOptions& options, const Address& own);
   void receiveRequests(Time now);
   void dispatch(const std::string& peer, int connection, pb::Request request, Time now);
   void onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now);
@@ -49,6 +54,8 @@ class Server {
 
   /// Stores what the core has decided, and sends it. Returns false while the store fails.
   bool carryOut(Time now);
+  /// Replaces a request that changes something with the question that it is to be answered as.
+  void obey(pb::Request& request, Time now);
   bool tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply);
   void answerWaiters(Time now);
   void sweepPieces(const StoredRun& stored);
@@ -79,6 +86,7 @@ class Server {
   std::string storeError_;
   Time nextCollection_;
   Background disk_;
+  std::unique_ptr<web::Server> web_;
 };
 
 }  // namespace millrace

@@ -29,7 +29,8 @@ SlaveRegistry::Heard SlaveRegistry::hear(const pb::Heartbeat& heartbeat, Time no
            {heartbeat.labels().begin(), heartbeat.labels().end()},
            true,
            false,
-           now + timeout_};
+           now + timeout_,
+           heartbeat.draining()};
   return heard;
 }
 

@@ -27,6 +27,7 @@ class SlaveRegistry {
     bool reachable = false;
     bool disconnected = false;
     Time deadline;
+    bool draining = false;
   };
   struct Loss {
     std::string id;

@@ -13,9 +13,9 @@ packages_of() {
         libxxhash-dev nlohmann-json3-dev libarchive-dev zlib1g-dev libsimdjson-dev libcctz-dev tzdata \
         libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev ;;
     test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd \
-      python3 make dpkg-dev file ;;
+      python3 make dpkg-dev file chromium chromium-driver fonts-dejavu-core ;;
     bench) echo "$(packages_of test)" dict-gcide ;;
-    lint) echo "$(packages_of test)" git clang-format-19 clang-tidy-19 shellcheck mypy flake8 ;;
+    lint) echo "$(packages_of test)" git clang-format-19 clang-tidy-19 shellcheck mypy flake8 eslint ;;
   esac
 }
 
@@ -47,6 +47,15 @@ install_packages() {
   echo "Installing ${missing[*]}"
   "${as_root[@]}" apt-get update -qq
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# Puts promtool on the PATH. Debian's package would start a Prometheus server, so it is only unpacked.
+find_promtool() {
+  local tools=$root/build/tools
+  PATH=$PATH:$tools/usr/bin
+  ! command -v promtool >/dev/null && command -v apt-get >/dev/null || return 0
+  mkdir -p "$tools"
+  (cd "$tools" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb)
 }
 
 # configure PRESET [CMAKE_OPTION...]

@@ -47,14 +47,19 @@ target_link_libraries(millrace_yaml_parts PUBLIC millrace_windows millrace_inter
 add_executable(millrace-yaml runner/main.cpp)
 target_link_libraries(millrace-yaml PRIVATE millrace_yaml_parts)
 
-# The starter project, as the entries of an array.
-file(GLOB starter_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/starter starter/*)
-foreach(name ${starter_files})
-  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS starter/${name})
-  file(READ starter/${name} text)
-  string(APPEND starter "{\"${name}\", R\"starter(${text})starter\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT starter.inc CONTENT "@starter@" @ONLY)
+# embed(FOLDER) writes FOLDER.inc, with the name and the text of each of its files as the entries of an array.
+function(embed folder)
+  file(GLOB names CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/${folder} ${folder}/*)
+  foreach(name ${names})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${folder}/${name})
+    file(READ ${folder}/${name} text)
+    string(APPEND entries "{\"${name}\", R\"embedded(${text})embedded\"},\n")
+  endforeach()
+  file(CONFIGURE OUTPUT ${folder}.inc CONTENT "@entries@" @ONLY)
+endfunction()
+embed(starter)
+embed(dashboard)
+set_source_files_properties(src/web/page.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})
 
 file(GLOB cli_sources CONFIGURE_DEPENDS cli/*.cpp)
 add_executable(millrace_cli ${cli_sources})

@@ -49,7 +49,7 @@ int main(int argc, char** argv) {
                  host.empty() ? master.localHostFacing() : host, static_cast<std::uint32_t>(capacity),
                  static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout), useIpc,
                  labels});
-    slave.run(signals.fd());
+    slave.run(signals);
     logging::info("stopped");
   });
 }

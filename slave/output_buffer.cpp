@@ -8,11 +8,12 @@ constexpr std::size_t kOfferBytes = 512 << 10;
 
 }  // namespace
 
-void OutputBuffer::append(bool isStderr, std::string_view text) {
+void OutputBuffer::append(bool isStderr, std::string_view text, std::string_view unit) {
   // A chunk that was offered must stay as it is.
   if (chunks_.empty() || end() <= offeredEnd_ || chunks_.back().is_stderr() != isStderr ||
-      chunks_.back().text().size() >= kChunkBytes) {
+      chunks_.back().unit() != unit || chunks_.back().text().size() >= kChunkBytes) {
     chunks_.emplace_back().set_is_stderr(isStderr);
+    chunks_.back().set_unit(std::string(unit));
   }
   chunks_.back().mutable_text()->append(text);
   bytes_ += text.size();

@@ -13,7 +13,7 @@ class OutputBuffer {
  public:
   static constexpr std::size_t kCapacity = std::size_t{4} << 20;
 
-  void append(bool isStderr, std::string_view text);
+  void append(bool isStderr, std::string_view text, std::string_view unit = {});
   void dropExcess();
 
   void confirm(std::uint64_t nextChunk);

@@ -34,7 +34,7 @@ void PackageCache::fetch(const pb::PackageFile& file, MasterClient& master) {
   {
     // Closed before it is run, which would otherwise fail with ETXTBSY.
     File out(draft, O_WRONLY | O_CREAT | O_EXCL, 0555);
-    download(master, packageObject(file.sha256()), [&](std::string_view part) { out.write(part); });
+    download(asking(master), packageObject(file.sha256()), [&](std::string_view part) { out.write(part); });
   }
   if (sha256OfFile(draft) != file.sha256()) {
     discard(draft);

@@ -78,8 +78,16 @@ Slave::~Slave() {
   for (auto& [key, worker] : workers_) *worker.abandoned = true;
 }
 
-void Slave::run(int stopFd) {
-  while (wait(stopFd)) {
+void Slave::run(const StopSignals& signals) {
+  constexpr Duration kLongestDrain = 60s;
+  std::optional<Time> leaveAt;
+  while (!leaveAt || (signals.count() < 2 && master_.isConnected() && !core_.isDrained() && Clock::now() < *leaveAt)) {
+    wait(signals.fd());
+    if (signals.count() > 0 && !leaveAt) {
+      logging::info("draining; a second signal stops at once");
+      leaveAt = Clock::now() + kLongestDrain;
+      core_.drain();
+    }
     disk_.runCompletions();
     const Time now = Clock::now();
     watchWorkers(now);
@@ -87,7 +95,7 @@ void Slave::run(int stopFd) {
   }
 }
 
-bool Slave::wait(int stopFd) {
+void Slave::wait(int stopFd) {
   std::vector<zmq::pollitem_t> items{readable(stopFd), readable(disk_.fd())};
   master_.addPollItems(items, false);
   std::vector<pollfd> descriptors;
@@ -99,7 +107,6 @@ bool Slave::wait(int stopFd) {
     if ((descriptor.events & POLLOUT) != 0) items.back().events |= ZMQ_POLLOUT;
   }
   waitForSockets(items, core_.nextDeadline() - Clock::now());
-  return items.front().revents == 0;
 }
 
 void Slave::talkToMaster(Time now) {
@@ -192,7 +199,9 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
     setup.set_use_ipc(options_.useIpc);
     worker.process = std::make_unique<WorkerProcess>(
         setup, options_.directory / "logs" / fmt::format("{}-{}.log", topology, nameOf(key)),
-        [this, key](bool isStderr, std::string_view text) { core_.onOutput(key, isStderr, text); });
+        [this, key](bool isStderr, std::string_view text, std::string_view unit) {
+          core_.onOutput(key, isStderr, text, unit);
+        });
     core_.onSpawned(key, worker.process->pid(), Clock::now());
     logging::info("started worker {} of {} as pid {}", nameOf(key), topology, worker.process->pid());
   } catch (const std::exception& error) {

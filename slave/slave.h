@@ -7,6 +7,7 @@
 
 #include "base/background.h"
 #include "base/directory_lock.h"
+#include "base/stop_signals.h"
 #include "client/master_connection.h"
 #include "slave/identity.h"
 #include "slave/package_cache.h"
@@ -34,8 +35,8 @@ class Slave {
   explicit Slave(SlaveOptions options);
   ~Slave();
 
-  /// Serves until `stopFd` is readable.
-  void run(int stopFd);
+  /// Serves until a signal has come and the work has moved elsewhere, or until a second signal.
+  void run(const StopSignals& signals);
 
  private:
   struct Worker {
@@ -46,8 +47,7 @@ class Slave {
     std::uint64_t lastCheckpoint = 0;
   };
 
-  /// Returns false when it is time to stop.
-  bool wait(int stopFd);
+  void wait(int stopFd);
   void talkToMaster(Time now);
   void watchWorkers(Time now);
   void carryOut(const SlaveCore::Action& action);

@@ -25,6 +25,11 @@ void SlaveCore::onAssignment(const pb::Assignment& assignment, Time now) {
   if (assignment.incarnation() != identity_.incarnation() || order <= newestAssignment_) return;
   hasNews_ |= assignment.answer_now() || order.first != newestAssignment_.first;
   newestAssignment_ = order;
+  if (assignment.has_drain() && !isLeaving_ && assignment.drain() != identity_.draining()) {
+    identity_.set_draining(assignment.drain());
+    hasNews_ = true;
+  }
+  isDrained_ = assignment.is_drained();
   for (const pb::OutputReceipt& receipt : assignment.receipts()) {
     const auto worker = workers_.find(WorkerKey(receipt.id()));
     if (worker != workers_.end()) worker->second.output.confirm(receipt.next_chunk());
@@ -92,9 +97,9 @@ void SlaveCore::onSpawned(const WorkerKey& key, int pid, Time now) {
   if (!worker.stopping) worker.deadline = now + kLaunchPatience;
 }
 
-void SlaveCore::onOutput(const WorkerKey& key, bool isStderr, std::string_view text) {
+void SlaveCore::onOutput(const WorkerKey& key, bool isStderr, std::string_view text, std::string_view unit) {
   Worker& worker = workers_.at(key);
-  worker.output.append(isStderr, text);
+  worker.output.append(isStderr, text, unit);
   if (!worker.lossless) worker.output.dropExcess();
 }
 

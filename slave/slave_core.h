@@ -40,11 +40,17 @@ class SlaveCore {
       : identity_(std::move(identity)), workerTimeout_(workerTimeout) {}
 
   void onAssignment(const pb::Assignment& assignment, Time now);
+  /// Asks the master to move the work elsewhere.
+  void drain() {
+    isLeaving_ = hasNews_ = true;
+    identity_.set_draining(true);
+  }
+  bool isDrained() const { return isDrained_ || workers_.empty(); }
   void onConnected() { hasNews_ = true; }
 
   // Each Launch is followed by exactly one `onExit`, and that by nothing more for the worker.
   void onSpawned(const WorkerKey& key, int pid, Time now);
-  void onOutput(const WorkerKey& key, bool isStderr, std::string_view text);
+  void onOutput(const WorkerKey& key, bool isStderr, std::string_view text, std::string_view unit = {});
   /// Pass what the worker printed before the report first.
   void onReport(const WorkerKey& key, pb::WorkerReport report, Time now);
   /// `failure` counts unless the worker was told to stop.
@@ -89,6 +95,8 @@ class SlaveCore {
   std::map<WorkerKey, Worker> workers_;
   std::vector<Action> actions_;
   bool hasNews_ = true;
+  bool isLeaving_ = false;
+  bool isDrained_ = false;
   Time nextHeartbeat_;
   std::optional<Time> lastAdvance_;
 };

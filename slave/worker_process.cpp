@@ -35,7 +35,8 @@ SpawnOptions commandOf(const pb::WorkerSetup& setup) {
 WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnOutput onOutput)
     : lastWords_(fs::path(setup.directory()) / worker_contract::kCrashFile, O_RDWR | O_CREAT | O_TRUNC),
       log_(std::move(logFile)),
-      onOutput_(std::move(onOutput)) {
+      onOutput_(std::move(onOutput)),
+      marks_(setup.id().run_id()) {
   std::array<int, 2> ends{};
   if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     failWithErrno("cannot create a socket pair");
@@ -79,15 +80,18 @@ void WorkerProcess::readOutput() {
     std::string text(static_cast<std::size_t>(std::max(available, 1)), '\0');
     const ssize_t count = TEMP_FAILURE_RETRY(::read(pipe.get(), text.data(), text.size()));
     if (count == 0) pipe.reset();
-    if (count <= 0) continue;
+    if (count < 0) continue;
     text.resize(static_cast<std::size_t>(count));
     const bool isStderr = &pipe == &pipes_.back();
-    if (isStderr) {
-      errorTail_ += text;
-      errorTail_.erase(0, errorTail_.size() - std::min(errorTail_.size(), kTailBytes));
-    }
-    log_.append(text);
-    onOutput_(isStderr, text);
+    const auto take = [&](std::string_view unit, std::string_view part) {
+      log_.append(part);
+      onOutput_(isStderr, part, unit);
+    };
+    if (!isStderr) marks_.read(text, take);
+    if (!isStderr || text.empty()) continue;
+    errorTail_ += text;
+    errorTail_.erase(0, errorTail_.size() - std::min(errorTail_.size(), kTailBytes));
+    take({}, text);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "launch/unit_marks.h"
 #include "proto/slave.pb.h"
 #include "slave/worker_log.h"
 #include "transport/message_pipe.h"
@@ -16,7 +17,7 @@ namespace millrace {
 /// A running worker, and the pipes to it. Nothing blocks.
 class WorkerProcess {
  public:
-  using OnOutput = std::function<void(bool isStderr, std::string_view text)>;
+  using OnOutput = std::function<void(bool isStderr, std::string_view text, std::string_view unit)>;
 
   /// Starts the package that is installed in `setup.directory()`. Call it on a thread that lasts as long as the slave.
   WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnOutput onOutput);
@@ -54,6 +55,7 @@ class WorkerProcess {
   std::string errorTail_;
   WorkerLog log_;
   OnOutput onOutput_;
+  UnitMarks marks_;
 };
 
 }  // namespace millrace

@@ -22,8 +22,11 @@ add_library(test_options INTERFACE)
 target_compile_options(test_options INTERFACE -O0)
 
 file(GLOB scenario_sources CONFIGURE_DEPENDS topologies/*.cpp)
-list(FILTER scenario_sources EXCLUDE REGEX "(_library|_plugin|/time_.*)\\.cpp$")
+list(FILTER scenario_sources EXCLUDE REGEX "(_library|_plugin|/time_.*|/operated)\\.cpp$")
 millrace_add_topology(scenario ${scenario_sources})
+
+millrace_add_topology(operated topologies/operated.cpp)
+target_link_libraries(operated PRIVATE test_options)
 
 add_library(time_jobs STATIC topologies/time_jobs.cpp)
 target_link_libraries(time_jobs PUBLIC millrace_connectors test_options)
@@ -81,3 +84,8 @@ if(NOT MILLRACE_SANITIZE)
   endforeach()
 endif()
 add_subdirectory(docs)
+
+foreach(suite api dashboard)
+  add_test(NAME web.${suite} COMMAND python3 -B ${CMAKE_CURRENT_SOURCE_DIR}/web/${suite}_test.py)
+  set_tests_properties(web.${suite} PROPERTIES ENVIRONMENT MILLRACE_BUILD=${PROJECT_BINARY_DIR} TIMEOUT 600)
+endforeach()

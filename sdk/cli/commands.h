@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "client/cluster_location.h"
+#include "client/console.h"
+#include "client/master_client.h"
 
 namespace millrace::cli {
 
@@ -21,6 +22,10 @@ struct Arguments {
   bool json = false;
   bool force = false;
   bool dot = false;
+  bool undo = false;
+  std::string unit;
+  std::vector<std::string> dropped;
+  int spread = 0;
   std::string target;
   bool follow = false;
   int slaves = 2;
@@ -29,6 +34,8 @@ struct Arguments {
   bool keepGoing = false;
   std::chrono::milliseconds timeout{30000};
 };
+
+pb::TopologyView awaitEnd(MasterClient& master, Console& console, const std::string& topology);
 
 // Each returns the exit status, or throws.
 int newProject(const Arguments& arguments);
@@ -48,6 +55,14 @@ int showLate(const Arguments& arguments);
 int killTopology(const Arguments& arguments);
 int pauseTopology(const Arguments& arguments);
 int resumeTopology(const Arguments& arguments);
+/// With no counts, it rebalances.
+int rescaleTopology(const Arguments& arguments);
+int upgradeTopology(const Arguments& arguments);
+int stopTopology(const Arguments& arguments);
+int drainSlave(const Arguments& arguments);
+int showTop(const Arguments& arguments);
+int tapUnit(const Arguments& arguments);
+int showUi(const Arguments& arguments);
 int peek(const Arguments& arguments);
 int callFunction(const Arguments& arguments);
 int getFromCache(const Arguments& arguments);

@@ -53,6 +53,27 @@ int showGraph(const Arguments& arguments) {
   execute(arguments, arguments.dot ? Errand::Kind::Dot : Errand::Kind::Graph);
 }
 
+int upgradeTopology(const Arguments& arguments) {
+  pb::Request request;
+  request.set_get_submission(arguments.words[0]);
+  const pb::Submission running = MasterClient(arguments.cluster).call(request).submission();
+  std::vector<std::string> words(arguments.words.begin() + 1, arguments.words.end());
+  words.front() = fs::absolute(words.front());
+  const bool keepsFlags = words.size() == 1;
+  if (keepsFlags) words.insert(words.end(), running.arguments().begin(), running.arguments().end());
+  Errand errand{Errand::Kind::Upgrade, running.run_id()};
+  for (const std::string& unit : arguments.dropped) errand.subject += '\n' + unit;
+  SpawnOptions program = programFor(words, errand);
+  if (arguments.cluster.addressFile().empty())
+    program.environment["MILLRACE_MASTER"] = arguments.cluster.address().toString();
+  program.environment["MILLRACE_KEY_FILE"] = fs::absolute(arguments.cluster.keyPath());
+  program.environment["MILLRACE_HOME"] = millraceHome();
+  // Relative paths mean what they meant then.
+  std::error_code unseen;
+  if (keepsFlags) fs::current_path(running.directory(), unseen);
+  executeInstead(program.command, program.environment);
+}
+
 int pack(const Arguments& arguments) {
   const fs::path file = arguments.words.front();
   const fs::path target = arguments.target.empty() ? file.stem() += ".millrace" : fs::path(arguments.target);
@@ -66,7 +87,7 @@ int pack(const Arguments& arguments) {
   TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
   pb::PackageListing listing;
   if (WIFEXITED(status) && WEXITSTATUS(status) == exit_status::kUsage) return exit_status::kUsage;
-  if (!fs::exists(errand.listing) || !listing.ParseFromString(readFile(errand.listing)))
+  if (!fs::exists(errand.subject) || !listing.ParseFromString(readFile(errand.subject)))
     fail("'{}' {} before it reached TopologySubmitter::submit", file.string(), describeExit(status));
   // It names itself as /proc/self/exe.
   listing.set_sources(0, program.command.front());

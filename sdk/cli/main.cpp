@@ -27,7 +27,13 @@ enum Takes : unsigned {
   /// Flags that it does not know are the topology's.
   kTopologyFlags = 256,
   kDot = 512,
-  kTarget = 1024
+  kTarget = 1 << 10,
+  kUnit = 1 << 11,
+  kDrop = 1 << 12,
+  kSpread = 1 << 13,
+  kUndo = 1 << 14,
+  kSavepoint = 1 << 15,
+  kSample = 1 << 16
 };
 
 struct Command {
@@ -55,13 +61,26 @@ constexpr std::array kCommands{
     Command{"slaves", "", kCluster | kJson, listSlaves, "list the slaves"},
     Command{"list", "", kCluster | kJson, listTopologies, "list the running topologies, and the last that ended"},
     Command{"status", "NAME", kCluster | kJson, showStatus, "show a topology's state, workers, units and metrics"},
+    Command{"top", "[NAME]", kCluster | kJson, showTop, "show each unit's load and the bottleneck, live"},
+    Command{"tap", "NAME UNIT", kCluster | kJson | kFollow | kSample, tapUnit,
+            "print a sample of the tuples that a unit emits, or a last unit reads"},
+    Command{"ui", "", kCluster | kJson, showUi, "print a link that opens the dashboard"},
     Command{"wait", "NAME", kCluster, waitForEnd, "wait for a topology to end; succeeds only if it finished"},
-    Command{"logs", "NAME", kCluster | kFollow, showLogs, "print what a topology's tasks printed"},
-    Command{"late", "NAME", kCluster, showLate, "print the late tuples that nothing read, as JSON Lines"},
+    Command{"logs", "NAME", kCluster | kFollow | kUnit | kJson, showLogs, "print what a topology's tasks printed"},
+    Command{"late", "NAME", kCluster | kJson, showLate, "print the late tuples that nothing read, as JSON Lines"},
     Command{"pause", "NAME", kCluster, pauseTopology, "ask a topology's inputs for no more tuples"},
     Command{"resume", "NAME", kCluster, resumeTopology, "let a paused topology go on"},
     Command{"kill", "NAME", kCluster | kForce, killTopology,
             "drain and flush a topology, or with a state directory stop it at a checkpoint"},
+    Command{"stop", "NAME", kCluster | kSavepoint, stopTopology,
+            "stop a topology with a savepoint, and print where that is"},
+    Command{"rescale", "NAME UNIT=N...", kCluster | kDrop | kSpread, rescaleTopology,
+            "change numbers of tasks, keeping the state"},
+    Command{"rebalance", "NAME", kCluster | kDrop | kSpread, rescaleTopology,
+            "spread a topology over the slaves there are now"},
+    Command{"upgrade", "NAME FILE", kCluster | kDrop | kTopologyFlags, upgradeTopology,
+            "go on with another version, keeping the state; without flags, with the old ones"},
+    Command{"drain", "SLAVE", kCluster | kUndo, drainSlave, "move a slave's work to the others, and give it no more"},
     Command{"peek", "FILE", kRecords, peek, "print what the file input would emit, as a JSON object for each record"},
     Command{"call", "FUNCTION ARGUMENTS", kCluster | kTimeout, callFunction, "call a function that a topology serves"},
     Command{"cache get", "KEY", kCluster, getFromCache, "print a value of the public cache; fails if there is none"},
@@ -72,7 +91,7 @@ constexpr std::array kCommands{
 
 void printOverview(std::ostream& out) {
   out << "Usage: millrace COMMAND [OPTION]...\n\nCommands:\n";
-  for (const Command& command : kCommands) out << fmt::format("  {:25}{}\n", command.usage(), command.summary);
+  for (const Command& command : kCommands) out << fmt::format("  {:26}{}\n", command.usage(), command.summary);
   out << "\n'millrace COMMAND --help' lists a command's options, and 'millrace --version' gives the version.\n";
 }
 
@@ -86,6 +105,15 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   if (takes(kDot)) add("dot", po::bool_switch(&arguments.dot), "print it for Graphviz");
   if (takes(kTarget))
     add("to,o", po::value(&arguments.target)->value_name("PACKAGE"), "by default the file's stem and .millrace");
+  if (takes(kSavepoint))
+    add("to", po::value(&arguments.target)->value_name("DIR"), "by default under $MILLRACE_HOME/savepoints");
+  if (takes(kUnit))
+    add("unit", po::value(&arguments.unit)->value_name("UNIT"), "only what this unit printed and logged");
+  if (takes(kDrop)) add("drop-state", po::value(&arguments.dropped)->value_name("UNIT"), "let this unit start empty");
+  if (takes(kSpread)) add("slaves", po::value(&arguments.spread)->value_name("N"), "how many slaves to spread over");
+  if (takes(kUndo)) add("undo", po::bool_switch(&arguments.undo), "let it take work again");
+  if (takes(kSample))
+    add("limit", po::value(&arguments.limit)->value_name("N"), "stop after this many tuples; by default 10");
   if (takes(kForce)) add("force", po::bool_switch(&arguments.force), "stop at once, without draining");
   if (takes(kFollow)) add("follow,f", po::bool_switch(&arguments.follow), "go on until the topology ends");
   if (takes(kCondition)) {
@@ -106,14 +134,17 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   return flags;
 }
 
-/// Takes the file and the topology's flags out of `words`. Only the engine's flags may come before the file.
-std::vector<std::string> takeTopologyWords(std::vector<std::string>& words, const po::options_description& own) {
+/// Takes the command's words, the last of which is the file, and the topology's flags out of `words`. Only the engine's
+/// flags may come before the file.
+std::vector<std::string> takeTopologyWords(std::vector<std::string>& words, const po::options_description& own,
+                                           std::size_t ownWords) {
   RunOptions unused;
   const po::options_description engine = engineFlags(unused);
   std::vector<std::string> kept;
   std::vector<std::string> taken;
-  bool hasFile = false;
+  std::size_t found = 0;
   for (auto word = words.begin(); word != words.end(); ++word) {
+    const bool hasFile = found == ownWords;
     const bool isFlag = word->size() > 1 && word->starts_with('-');
     const bool isLong = word->starts_with("--");
     const std::string name = isLong ? word->substr(2, word->find('=') - 2) : word->substr(0, 2);
@@ -122,13 +153,13 @@ std::vector<std::string> takeTopologyWords(std::vector<std::string>& words, cons
     std::vector<std::string>& to = flag != nullptr ? kept : taken;
     if (isFlag && flag == nullptr) flag = engine.find_nothrow(name, false);
     if (isFlag && flag == nullptr && !hasFile) fail("the topology's own flags, such as '{}', go after its file", name);
-    to.insert(isFlag || std::exchange(hasFile, true) ? to.end() : to.begin(), *word);
+    to.insert(isFlag || hasFile ? to.end() : to.begin() + static_cast<std::ptrdiff_t>(found++), *word);
     const bool lacksValue =
         flag != nullptr && flag->semantic()->min_tokens() > 0 && word->size() == name.size() + (isLong ? 2 : 0);
     if (lacksValue && word + 1 != words.end()) to.push_back(*++word);
   }
   words = kept;
-  return hasFile ? taken : std::vector<std::string>();
+  return found == ownWords ? taken : std::vector<std::string>();
 }
 
 int runCommand(const Command& command, std::vector<std::string> rest) {
@@ -136,8 +167,10 @@ int runCommand(const Command& command, std::vector<std::string> rest) {
   const po::options_description flags = flagsOf(command, arguments);
   try {
     po::variables_map given;
+    const auto expected =
+        static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
     const bool takesTopology = (command.takes & kTopologyFlags) != 0;
-    if (takesTopology) arguments.words = takeTopologyWords(rest, flags);
+    if (takesTopology) arguments.words = takeTopologyWords(rest, flags, expected);
     std::ranges::copy(parseFlags(rest, flags, given), std::back_inserter(arguments.words));
     if (given.count("help") > 0) {
       std::cout << fmt::format("Usage: millrace {} [OPTION]...\n  {}\n\n", command.usage(), command.summary) << flags;
@@ -146,11 +179,9 @@ int runCommand(const Command& command, std::vector<std::string> rest) {
       return exit_status::kSuccess;
     }
     po::notify(given);
-    const auto expected =
-        static_cast<std::size_t>(command.words.empty() ? 0 : 1 + std::ranges::count(command.words, ' '));
     if (arguments.words.size() < expected && !command.words.starts_with('['))
       fail("the command is 'millrace {}'", command.usage());
-    if (arguments.words.size() > expected && !takesTopology)
+    if (arguments.words.size() > expected && !takesTopology && !command.words.ends_with("..."))
       fail("unexpected argument '{}'", arguments.words[expected]);
     if (arguments.expected && arguments.expectsNone) fail("--if and --if-absent exclude each other");
   } catch (const std::exception& error) {

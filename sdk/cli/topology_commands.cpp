@@ -1,11 +1,15 @@
-#include <fmt/core.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <iostream>
+#include <ranges>
 
+#include "base/fail.h"
 #include "cli/commands.h"
-#include "cli/render_json.h"
+
 #include "client/follower.h"
 #include "client/narrator.h"
+#include "client/render_json.h"
 #include "client/render_text.h"
 #include "client/transfer.h"
 #include "control/view.h"
@@ -13,12 +17,11 @@
 namespace millrace::cli {
 namespace {
 
-pb::TopologyView awaitEnd(MasterClient& master, Console& console, const std::string& topology) {
-  Follower follower(master, console, topology, Follower::Output::None);
-  while (true) {
-    const pb::TopologyView& view = follower.poll();
-    if (view.is_over()) return view;
-  }
+std::string printableWithTabs(std::string_view line) {
+  std::string text;
+  for (const auto part : line | std::views::split('\t')) text.append(printable({part.begin(), part.end()})) += '\t';
+  if (!text.empty()) text.pop_back();
+  return text;
 }
 
 int setPaused(const Arguments& arguments, bool pause) {
@@ -44,6 +47,14 @@ int setPaused(const Arguments& arguments, bool pause) {
 
 }  // namespace
 
+pb::TopologyView awaitEnd(MasterClient& master, Console& console, const std::string& topology) {
+  Follower follower(master, console, topology, Follower::Output::None);
+  while (true) {
+    const pb::TopologyView& view = follower.poll();
+    if (view.is_over()) return view;
+  }
+}
+
 int pauseTopology(const Arguments& arguments) { return setPaused(arguments, true); }
 int resumeTopology(const Arguments& arguments) { return setPaused(arguments, false); }
 
@@ -51,7 +62,7 @@ int listSlaves(const Arguments& arguments) {
   pb::Request request;
   request.set_list_slaves(true);
   const pb::Reply reply = MasterClient(arguments.cluster).call(request);
-  std::cout << (arguments.json ? slavesAsJson(reply) : slavesAsText(reply));
+  std::cout << (arguments.json ? dump(arrayOf(reply.slaves(), describeSlave)) : slavesAsText(reply));
   return exit_status::kSuccess;
 }
 
@@ -59,7 +70,7 @@ int listTopologies(const Arguments& arguments) {
   pb::Request request;
   request.set_list_topologies(true);
   const pb::Reply reply = MasterClient(arguments.cluster).call(request);
-  std::cout << (arguments.json ? topologiesAsJson(reply) : topologiesAsText(reply));
+  std::cout << (arguments.json ? dump(arrayOf(reply.topologies(), describeTopology)) : topologiesAsText(reply));
   return exit_status::kSuccess;
 }
 
@@ -67,7 +78,7 @@ int showStatus(const Arguments& arguments) {
   pb::Request request;
   request.set_status(arguments.words[0]);
   const pb::TopologyView view = MasterClient(arguments.cluster).call(request).topologies().at(0);
-  std::cout << (arguments.json ? statusAsJson(view) : statusAsText(view));
+  std::cout << (arguments.json ? dump(describeTopology(view)) : statusAsText(view));
   return exit_status::kSuccess;
 }
 
@@ -82,9 +93,23 @@ int waitForEnd(const Arguments& arguments) {
 int showLogs(const Arguments& arguments) {
   MasterClient master(arguments.cluster);
   Console console;
-  Follower follower(master, console, arguments.words[0], Follower::Output::Stored);
+  const auto printLine = [&](bool isError, std::string_view unit, std::string_view line) {
+    if (arguments.json) return void(console.print(dump(describeLine(isError, unit, line), -1)));
+    // A pipe gets the bytes as they are, and a terminal only text.
+    const std::string text =
+        (::isatty(isError ? STDERR_FILENO : STDOUT_FILENO) != 0 ? printableWithTabs(line) : std::string(line)) + '\n';
+    isError ? console.printError(text) : void(console.print(text));
+  };
+  const bool isPlain =
+      arguments.unit.empty() && !arguments.json && ::isatty(STDOUT_FILENO) == 0 && ::isatty(STDERR_FILENO) == 0;
+  Follower follower(master, console, arguments.words[0], Follower::Output::Stored,
+                    isPlain ? nullptr : LogLines::byLine(arguments.unit, printLine));
   while (true) {
     const pb::TopologyView& view = follower.poll();
+    std::vector<std::string> units(view.units().size());
+    std::ranges::transform(view.units(), units.begin(), &pb::UnitView::name);
+    if (!arguments.unit.empty() && std::ranges::count(units, arguments.unit) == 0)
+      fail("there is no unit '{}'; the units are {}{}", arguments.unit, join(units), suggestion(arguments.unit, units));
     const bool isDone = arguments.follow ? view.is_over() && follower.isCaughtUp() : follower.hasPassedFirstEnd();
     if (!isDone && !console.hasFailed()) continue;
     follower.finishLines();
@@ -99,7 +124,7 @@ int showLate(const Arguments& arguments) {
   request.set_status(arguments.words[0]);
   const pb::TopologyView view = master.call(request).topologies().at(0);
   for (const std::string& object : lateObjectsOf(view))
-    download(master, view.late_folder() + "/" + object, [](std::string_view part) { std::cout << part; });
+    download(asking(master), view.late_folder() + "/" + object, [](std::string_view part) { std::cout << part; });
   return exit_status::kSuccess;
 }
 

@@ -1,19 +1,17 @@
 #include <algorithm>
 #include <iostream>
-#include <nlohmann/json.hpp>
 
 #include "base/fail.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "client/narrator.h"
+#include "client/render_json.h"
 #include "plugins/catalog.h"
 #include "yaml/document.h"
 #include "yaml/recipes.h"
 
 namespace millrace::cli {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json describe(std::string_view name, std::string_view help, bool isInput, const OptionDeclarer& declared) {
   Json options = Json::array();
@@ -80,7 +78,7 @@ int listUnits(const Arguments& arguments) {
   }
   std::ranges::sort(units, {}, nameOf);
   if (arguments.json) {
-    std::cout << Json(units).dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+    std::cout << dump(units);
     return exit_status::kSuccess;
   }
   for (const Json& unit : units) {

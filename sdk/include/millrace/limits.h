@@ -52,5 +52,7 @@ inline constexpr std::int64_t kSlidesPerWindow = 1000000;
 
 inline constexpr std::uint64_t kPackageBytes = std::uint64_t{1} << 30;
 inline constexpr int kPackageFiles = 10000;
+/// A submission through the HTTP API.
+inline constexpr std::uint64_t kHttpUploadBytes = std::uint64_t{256} << 20;
 
 }  // namespace millrace::limits

@@ -5,6 +5,7 @@
 #include <millrace/keyed_state.h>
 #include <millrace/timers.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -16,6 +17,14 @@ namespace millrace {
 
 /// How far an input has read each of its splits, by a name that does not depend on the number of tasks.
 using SplitPositions = std::map<std::string, std::int64_t, std::less<>>;
+
+/// One of the tasks that a unit had before its number changed, as a new task sees it.
+struct FormerTask {
+  int index;
+  int count;
+  /// True for exactly one of the new tasks: for that with the same index, if there is one.
+  bool isInherited;
+};
 
 /// Collects the state of a unit, one line for each member. Checkpoints save what is declared, and a restart puts it
 /// back before `start`. A unit with no state overrides `declareState` and declares nothing.
@@ -35,12 +44,22 @@ class StateDeclarer {
     void* target;
     /// For one value.
     detail::ValueCodec codec;
+    /// Reads a former task's value into a member. Null if it cannot be rescaled.
+    std::function<void(detail::ByteReader&, const FormerTask&)> handOver{};
   };
 
   /// A member that is written whole at each checkpoint. Large state belongs in `keyed`.
   template <class T>
   void member(std::string name, T& value) {
     add<T>(std::move(name), Kind::Member, &value);
+  }
+
+  /// The same for one that can be rescaled. Each new task starts with its member as constructed, and gets
+  /// `handOver(member, value, formerTask)` for the value of every former task.
+  template <class T, class HandOver>
+  void member(std::string name, T& value, HandOver handOver) {
+    member(std::move(name), value);
+    allowHandOver(value, std::move(handOver));
   }
 
   /// Hands a keyed member to the engine. A checkpoint writes the keys that have changed.
@@ -77,9 +96,16 @@ class StateDeclarer {
     canReplay_ = true;
   }
 
-  /// The same for an input whose data comes in splits, such as files or partitions.
+  /// The same for an input whose data comes in splits, such as files or partitions. After a rescale every task gets the
+  /// furthest position of every split, and goes on with those that are now its own.
   void positions(std::string name, SplitPositions& splits) {
     add<SplitPositions>(std::move(name), Kind::Splits, &splits);
+    allowHandOver(splits, [](SplitPositions& all, const SplitPositions& former, const FormerTask& /*task*/) {
+      for (const auto& [split, position] : former) {
+        std::int64_t& furthest = all.try_emplace(split, position).first->second;
+        furthest = std::max(furthest, position);
+      }
+    });
     canReplay_ = true;
   }
 
@@ -129,6 +155,15 @@ class StateDeclarer {
   template <class T>
   void add(std::string name, Kind kind, void* target) {
     entries_.push_back({std::move(name), kind, detail::stateForm<T>(), target, codecOf<T>()});
+  }
+
+  template <class T, class HandOver>
+  void allowHandOver(T& value, HandOver handOver) {
+    entries_.back().handOver = [&value, handOver](detail::ByteReader& in, const FormerTask& task) {
+      T former{};
+      detail::Codec<T>::read(in, former);
+      handOver(value, std::move(former), task);
+    };
   }
 
   bool declared_ = true;

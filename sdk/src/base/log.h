@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,9 @@ void warn(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
 enum class Level { Debug, Info, Warning, Error };
 /// A task's own log, which always goes to standard error.
 void writeForTask(Level level, std::string_view task, std::string_view message);
+
+/// Shows `listener` each of those lines too, until it is replaced. It may be null.
+void listenToTasks(std::function<void(std::string_view line)> listener);
 
 /// Tells the user of a command something, on standard error.
 void tell(std::string_view message);

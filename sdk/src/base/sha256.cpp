@@ -10,19 +10,34 @@
 
 namespace millrace {
 
-std::string sha256OfFile(const fs::path& path) {
-  const File file(path, O_RDONLY);
+namespace {
+
+/// `next` gives the bytes in parts, and then none.
+template <class Next>
+std::string digestOf(Next next) {
   SHA256_CTX context;
   SHA256_Init(&context);
-  std::string buffer(std::size_t{64} << 10, '\0');
-  std::uint64_t offset = 0;
-  while (const std::size_t count = file.readAt(offset, std::span(buffer))) {
-    SHA256_Update(&context, buffer.data(), count);
-    offset += count;
-  }
+  for (std::string_view part = next(); !part.empty(); part = next()) SHA256_Update(&context, part.data(), part.size());
   std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
   SHA256_Final(digest.data(), &context);
   return toHex({reinterpret_cast<const char*>(digest.data()), digest.size()});
+}
+
+}  // namespace
+
+std::string sha256OfFile(const fs::path& path) {
+  const File file(path, O_RDONLY);
+  std::string buffer(std::size_t{64} << 10, '\0');
+  std::uint64_t offset = 0;
+  return digestOf([&] {
+    const std::size_t count = file.readAt(offset, std::span(buffer));
+    offset += count;
+    return std::string_view(buffer).substr(0, count);
+  });
+}
+
+std::string sha256Of(std::string_view bytes) {
+  return digestOf([&] { return std::exchange(bytes, {}); });
 }
 
 }  // namespace millrace

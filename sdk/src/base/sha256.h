@@ -10,5 +10,6 @@ inline constexpr std::size_t kSha256Digits = 64;
 
 /// In hexadecimal.
 std::string sha256OfFile(const fs::path& path);
+std::string sha256Of(std::string_view bytes);
 
 }  // namespace millrace

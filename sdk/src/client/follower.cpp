@@ -4,8 +4,12 @@
 
 namespace millrace {
 
-Follower::Follower(MasterClient& master, Console& console, std::string topology, Output output)
-    : master_(master), console_(console) {
+Follower::Follower(MasterClient& master, Console& console, std::string topology, Output output, LogLines::Take take)
+    : master_(master),
+      console_(console),
+      lines_(take ? std::move(take) : [&console](bool isError, std::string_view /*unit*/, std::string_view lines) {
+        isError ? console.printError(lines) : void(console.print(lines));
+      }) {
   pb::WatchRequest& watch = *request_.mutable_watch();
   watch.set_topology(std::move(topology));
   watch.set_want_output(output != Output::None);
@@ -39,36 +43,11 @@ const pb::TopologyView& Follower::poll() {
       console_.tell("older output was dropped to keep the log bounded");
       missedOutput_ = true;
     }
-    print(entry);
+    lines_.add(entry);
     next.set_next_entry(entry.number() + 1);
   }
   caughtUp_ = reply.output().empty() || next.next_entry() == reply.output_end();
   return view_;
-}
-
-void Follower::print(const pb::OutputEntry& entry) {
-  const std::string_view text = entry.chunk().text();
-  std::string& line = unfinishedLines_[{entry.attempt(), entry.worker(), entry.chunk().is_stderr()}];
-  const std::size_t whole = text.rfind('\n') + 1;
-  if (whole > 0) {
-    write(entry.chunk().is_stderr(), line.append(text.substr(0, whole)));
-    line.clear();
-  }
-  line.append(text.substr(whole));
-}
-
-void Follower::finishLines() {
-  for (const auto& [source, line] : std::exchange(unfinishedLines_, {})) {
-    if (!line.empty()) write(std::get<bool>(source), line + '\n');
-  }
-}
-
-void Follower::write(bool isError, std::string_view lines) {
-  if (isError) {
-    console_.printError(lines);
-  } else {
-    console_.print(lines);
-  }
 }
 
 }  // namespace millrace

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <map>
 #include <optional>
 #include <string>
-#include <tuple>
 
 #include "client/console.h"
+#include "client/log_lines.h"
 #include "client/master_client.h"
 
 namespace millrace {
@@ -21,8 +20,9 @@ class Follower {
     Lossless,
   };
 
-  /// `topology` is a run's id, or a name, which stands for the newest run at the first `poll`.
-  Follower(MasterClient& master, Console& console, std::string topology, Output output);
+  /// `topology` is a run's id, or a name, which stands for the newest run at the first `poll`. By default
+  /// the output goes to the console as it is.
+  Follower(MasterClient& master, Console& console, std::string topology, Output output, LogLines::Take take = nullptr);
 
   /// Waits up to half a second for news, and prints whole lines of output. Once it has reached the master, it waits out
   /// any outage.
@@ -34,12 +34,12 @@ class Follower {
   bool hasPassedFirstEnd() const { return request_.watch().next_entry() >= firstEnd_; }
   bool missedOutput() const { return missedOutput_; }
   /// Prints the lines that never got their line feed.
-  void finishLines();
+  void finishLines() { lines_.finish(); }
+  /// Makes `poll` return as soon as this change is over.
+  void awaitChange(const std::string& id) { request_.mutable_watch()->set_known_change(id); }
 
  private:
   pb::Reply watch();
-  void print(const pb::OutputEntry& entry);
-  void write(bool isError, std::string_view lines);
 
   MasterClient& master_;
   Console& console_;
@@ -48,8 +48,7 @@ class Follower {
   std::optional<std::uint64_t> firstEnd_;
   bool caughtUp_ = false;
   bool missedOutput_ = false;
-  /// By attempt, worker and whether it is standard error.
-  std::map<std::tuple<std::uint32_t, std::uint32_t, bool>, std::string> unfinishedLines_;
+  LogLines lines_;
 };
 
 }  // namespace millrace

@@ -16,15 +16,16 @@ void PatientClient::use(const std::function<void(MasterClient&)>& work) {
 
 void MasterPieceStore::put(const std::string& object, std::string_view bytes) {
   client_.use([&](MasterClient& master) {
-    upload(master, prefix_ + object,
+    upload(asking(master), prefix_ + object,
            [&](std::uint64_t offset) { return std::string(bytes.substr(offset, kPartBytes)); });
   });
 }
 
 std::string MasterPieceStore::get(const std::string& object) {
   std::string bytes;
-  client_.use(
-      [&](MasterClient& master) { download(master, prefix_ + object, [&](std::string_view part) { bytes += part; }); });
+  client_.use([&](MasterClient& master) {
+    download(asking(master), prefix_ + object, [&](std::string_view part) { bytes += part; });
+  });
   return bytes;
 }
 

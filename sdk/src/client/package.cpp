@@ -152,7 +152,7 @@ std::uint64_t OwnPackage::upload(MasterClient& master) const {
     const pb::PackageFile& file = description().files(index);
     if (missing.erase(file.sha256()) == 0) continue;
     const File source(listing_.sources(index), O_RDONLY);
-    millrace::upload(master, packageObject(file.sha256()),
+    millrace::upload(asking(master), packageObject(file.sha256()),
                      [&](std::uint64_t offset) { return source.readAt(offset, kPartBytes); });
     bytes += file.size();
   }

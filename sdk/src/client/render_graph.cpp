@@ -9,6 +9,15 @@
 namespace millrace {
 namespace {
 
+std::string escapedForDot(std::string_view text) {
+  std::string escaped;
+  for (const char c : printable(text))
+    escaped += c == '"' || c == '\\' ? std::string{'\\', c} : c == '&' ? "&amp;" : std::string{c};
+  return escaped;
+}
+
+}  // namespace
+
 std::string describeGrouping(const Layout& layout, const pb::EdgePlan& edge) {
   std::string text(kGroupingNames.at(edge.grouping()));
   if (edge.grouping() == pb::FIELDS || edge.grouping() == pb::PARTIAL_KEY) {
@@ -18,15 +27,6 @@ std::string describeGrouping(const Layout& layout, const pb::EdgePlan& edge) {
   }
   return layout.isFused(edge.to_unit()) ? text + ", chained" : text;
 }
-
-std::string escapedForDot(std::string_view text) {
-  std::string escaped;
-  for (const char c : printable(text))
-    escaped += c == '"' || c == '\\' ? std::string{'\\', c} : c == '&' ? "&amp;" : std::string{c};
-  return escaped;
-}
-
-}  // namespace
 
 std::string graphAsText(const pb::Plan& plan) {
   const Layout layout(plan);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "metrics/totals.h"
 #include "time/watermark_merger.h"
@@ -35,28 +36,50 @@ std::string submitted(const pb::TopologyView& view) {
   return fmt::format("{:%F %T}", fmt::localtime(view.submitted_unix_ms() / 1000));
 }
 
+std::string describeSpan(std::int64_t millis) {
+  const double seconds = static_cast<double>(millis) / 1000;
+  if (std::abs(seconds) < 120) return fmt::format("{:.1f} s", seconds);
+  return std::abs(seconds) < 7200     ? fmt::format("{:.0f} min", seconds / 60)
+         : std::abs(seconds) < 172800 ? fmt::format("{:.0f} h", seconds / 3600)
+                                      : fmt::format("{:.0f} d", seconds / 86400);
+}
+
 std::string distribution(const pb::Metric& histogram) {
   return fmt::format("count {}, mean {:.4g}, min {:.4g}, p50 {:.3g}, p99 {:.3g}, max {:.4g}", histogram.count(),
                      meanOf(histogram), histogram.min(), quantileOf(histogram, 0.5), quantileOf(histogram, 0.99),
                      histogram.max());
 }
 
-std::string unitTable(const pb::TopologyView& view) {
-  Rows rows{{"UNIT", "TASKS", "EXECUTED", "EMITTED", "ACKED", "FAILED", "BUSY", "BLOCKED", "LATENCY MS (P50, P99)"}};
+std::string loadTable(const pb::TopologyView& view) {
+  Rows rows{
+      {"UNIT", "TASKS", "RATE/S", "BUSY", "BLOCKED", "LATENCY MS (P50, P99)", "WATERMARK LAG", "STATE", "ERRORS"}};
+  for (const pb::UnitView& unit : view.units()) {
+    const pb::Metric& latency = unit.counters().latency();
+    const pb::Load load = loadOf(unit);
+    const std::optional<std::int64_t> lag = view.is_over() ? std::nullopt : watermarkLagMillis(unit.counters());
+    const std::string keys =
+        unit.state_keys() > 0 ? fmt::format(", {} keys", abbreviate(static_cast<double>(unit.state_keys()))) : "";
+    rows.push_back({unit.name(), to_string(unit.tasks()), unit.has_load() ? abbreviate(load.rate()) : "-",
+                    fmt::format("{:.0f}%", 100 * load.busy()), fmt::format("{:.0f}%", 100 * load.blocked()),
+                    latency.count() == 0
+                        ? "-"
+                        : fmt::format("{:.3g}, {:.3g}", quantileOf(latency, 0.5), quantileOf(latency, 0.99)),
+                    lag ? describeSpan(*lag) : "-",
+                    unit.state_bytes() > 0 ? abbreviate(static_cast<double>(unit.state_bytes())) + "B" + keys : "-",
+                    to_string(unit.errors())});
+  }
+  return '\n' + table(std::move(rows));
+}
+
+std::string countTable(const pb::TopologyView& view) {
+  Rows rows{{"UNIT", "EXECUTED", "EMITTED", "ACKED", "FAILED"}};
   for (const pb::UnitView& unit : view.units()) {
     const pb::UnitCounters& counters = unit.counters();
-    const pb::Metric& latency = counters.latency();
-    const auto percent = [&](std::uint64_t micros) {
-      return fmt::format("{:.0f}%", 100 * shareOfTime(counters, micros));
-    };
     rows.push_back(
-        {unit.name(), to_string(unit.tasks()), to_string(counters.executed()), to_string(counters.emitted()),
+        {unit.name(), to_string(counters.executed()), to_string(counters.emitted()),
          to_string(counters.acked()) + (counters.pending() > 0 ? fmt::format(" ({} pending)", counters.pending()) : ""),
          to_string(counters.failed()) +
-             (counters.timed_out() > 0 ? fmt::format(" ({} timed out)", counters.timed_out()) : ""),
-         percent(counters.busy_micros()), percent(counters.blocked_micros()),
-         latency.count() == 0 ? "-"
-                              : fmt::format("{:.3g}, {:.3g}", quantileOf(latency, 0.5), quantileOf(latency, 0.99))});
+             (counters.timed_out() > 0 ? fmt::format(" ({} timed out)", counters.timed_out()) : "")});
   }
   return '\n' + table(std::move(rows));
 }
@@ -82,8 +105,9 @@ std::string metricTable(const pb::TopologyView& view) {
 std::string slavesAsText(const pb::Reply& reply) {
   Rows rows{{"ID", "HOST", "PID", "TASKS", "CAPACITY", "LABELS"}};
   for (const pb::SlaveView& slave : reply.slaves()) {
-    rows.push_back({slave.id(), slave.host(), to_string(slave.pid()), to_string(slave.tasks()),
-                    to_string(slave.capacity()), join(slave.labels(), ",")});
+    rows.push_back({slave.id(), slave.host(), to_string(slave.pid()),
+                    to_string(slave.tasks()) + (slave.draining() ? " (draining)" : ""), to_string(slave.capacity()),
+                    join(slave.labels(), ",")});
   }
   return table(std::move(rows));
 }
@@ -103,6 +127,29 @@ std::string watermarkOf(const pb::UnitCounters& counters) {
   std::string text;
   appendTime(text, counters.watermark());
   return text;
+}
+
+std::optional<std::int64_t> watermarkLagMillis(const pb::UnitCounters& counters) {
+  if (!counters.has_watermark() || counters.watermark() == INT64_MIN || counters.watermark() >= kTimeless)
+    return std::nullopt;
+  return unixMillis() - counters.watermark() / 1000;
+}
+
+pb::Load loadOf(const pb::UnitView& unit) {
+  pb::Load load = unit.load();
+  if (unit.has_load()) return load;
+  load.set_busy(static_cast<float>(shareOfTime(unit.counters(), unit.counters().busy_micros())));
+  load.set_blocked(static_cast<float>(shareOfTime(unit.counters(), unit.counters().blocked_micros())));
+  return load;
+}
+
+std::string loadsAsText(const pb::TopologyView& view) {
+  std::string text = fmt::format("{}: {}, {}", view.name(), view.state(), counted(view.restarts(), "restart"));
+  if (const pb::CheckpointView& checkpoint = view.checkpoint(); checkpoint.id() > 0)
+    text += fmt::format(", checkpoint {} of {}B in {} ms", checkpoint.id(),
+                        abbreviate(static_cast<double>(checkpoint.bytes())), checkpoint.millis());
+  for (const std::string& sentence : view.diagnosis()) text += '\n' + printable(sentence);
+  return text + loadTable(view);
 }
 
 std::string describeLate(const pb::TopologyView& view) {
@@ -144,6 +191,10 @@ std::string statusAsText(const pb::TopologyView& view) {
                                       checkpoint.bytes(), checkpoint.millis(),
                                       static_cast<double>(checkpoint.pause_micros()) / 1000));
   }
+  for (const std::string& sentence : view.diagnosis()) addFact("diagnosis", sentence);
+  if (view.change().stage() != pb::Change::DONE) addFact("change", view.change().description());
+  if (view.has_savepoint())
+    addFact("savepoint", fmt::format("at the master; 'millrace stop {}' fetches it", view.name()));
   addFact("waiting", view.waiting_for());
   if (!view.stalled_tasks().empty()) addFact("slow", join(view.stalled_tasks()) + ": in one callback for over 5 s");
   for (const pb::UnitView& unit : view.units()) {
@@ -152,7 +203,7 @@ std::string statusAsText(const pb::TopologyView& view) {
   for (const pb::Notice& notice : view.notices()) addFact("notice", notice.text());
   addFact("reason", view.error());
 
-  text += unitTable(view) + metricTable(view);
+  text += loadTable(view) + countTable(view) + metricTable(view);
   if (view.workers().empty()) return text;
   Rows workers{{"SLAVE", "PID", "TASKS"}};
   for (const pb::WorkerView& worker : view.workers())

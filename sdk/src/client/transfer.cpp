@@ -4,7 +4,7 @@
 
 namespace millrace {
 
-void upload(MasterClient& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart) {
+void upload(const Ask& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart) {
   const std::string uploadId = randomHex(kUploadIdDigits);
   bool last = false;
   for (std::uint64_t offset = 0; !last; offset += kPartBytes) {
@@ -16,16 +16,16 @@ void upload(MasterClient& master, const std::string& name, const std::function<s
     put.set_data(readPart(offset));
     last = put.data().size() < kPartBytes;
     put.set_last(last);
-    master.call(std::move(request));
+    master(std::move(request));
   }
 }
 
-void download(MasterClient& master, const std::string& name, const std::function<void(std::string_view)>& takePart) {
+void download(const Ask& master, const std::string& name, const std::function<void(std::string_view)>& takePart) {
   pb::Request request;
   pb::GetRequest& get = *request.mutable_get();
   get.set_name(name);
   while (true) {
-    const pb::Reply reply = master.call(request);
+    const pb::Reply reply = master(request);
     takePart(reply.data());
     if (reply.last()) return;
     get.set_offset(get.offset() + reply.data().size());

@@ -13,9 +13,16 @@ inline constexpr std::size_t kPartBytes = std::size_t{1} << 20;
 
 inline constexpr std::size_t kUploadIdDigits = 16;
 
-/// `readPart(offset)` returns `kPartBytes` bytes, or fewer at the end.
-void upload(MasterClient& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart);
+/// Calls a master.
+using Ask = std::function<pb::Reply(pb::Request)>;
 
-void download(MasterClient& master, const std::string& name, const std::function<void(std::string_view)>& takePart);
+/// `readPart(offset)` returns `kPartBytes` bytes, or fewer at the end.
+void upload(const Ask& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart);
+
+void download(const Ask& master, const std::string& name, const std::function<void(std::string_view)>& takePart);
+
+inline Ask asking(MasterClient& master) {
+  return [&master](pb::Request request) { return master.call(std::move(request)); };
+}
 
 }  // namespace millrace

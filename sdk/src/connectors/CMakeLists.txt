@@ -1,6 +1,3 @@
-# GCC 12 warns of overlaps within std::string where there are none (its bug 105329).
-add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>)
-
 # Each connector is a library of its own, so that a topology links only those that it uses.
 add_library(millrace_connectors INTERFACE)
 add_library(millrace::connectors ALIAS millrace_connectors)

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "control/restoring.h"
 #include "control/retry_policy.h"
 #include "metrics/totals.h"
 #include "state/checkpoint_share.h"
@@ -18,6 +19,8 @@ using Record = pb::RunRecord;
 using Report = pb::WorkerReport;
 
 constexpr int kKeptNotices = 32;
+constexpr int kKeptFailures = 10;
+constexpr std::size_t kLongestFailure = 16 << 10;
 
 Duration checkpointIntervalOf(const pb::Plan& plan) {
   if (plan.guarantee() == pb::RERUN) return {};
@@ -65,9 +68,19 @@ void Lifecycle::onReport(std::uint32_t worker, const Report& report, Time now) {
   tick(now);
 }
 
+std::vector<std::string> Lifecycle::undiscovered() const {
+  std::vector<std::string> inputs;
+  for (const pb::UnitPlan& unit : layout_->plan().units()) {
+    if (unit.is_input() &&
+        (!discoveries_ || std::ranges::count(discoveries_->units(), unit.name(), &pb::Discovery::unit) == 0))
+      inputs.push_back(unit.name());
+  }
+  return inputs;
+}
+
 void Lifecycle::beginRunning() {
-  if (!discoveries_) {
-    pb::Discoveries found;
+  if (!undiscovered().empty()) {
+    pb::Discoveries found = discoveries_.value_or(pb::Discoveries());
     for (const Report& report : reports()) found.mutable_units()->MergeFrom(report.discoveries());
     if (found.ByteSizeLong() > limits::kDiscoveryBytes) {
       return abandon(fmt::format("the inputs' discover returned {} bytes; the limit is {} MiB", found.ByteSizeLong(),
@@ -108,6 +121,9 @@ void Lifecycle::advanceCheckpoints(Time now) {
   if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; }))
     publish(now);
   if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
+  // A change holds from its first checkpoint on, and new code gets a second to fail in.
+  if (!attempt_.nextCheckpoint && record_.adapting())
+    attempt_.nextCheckpoint = now + (record_.change().is_upgrade() ? 1s : 100ms);
   if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + nextInterval();
   const bool isWanted = std::ranges::max_element(reports(), {}, &Report::wanted_checkpoint)->wanted_checkpoint() >
                         record_.checkpoint().id();
@@ -131,6 +147,9 @@ void Lifecycle::publish(Time now) {
   Record& record = edit();
   record.set_checkpoint_millis(static_cast<std::uint64_t>(took / 1ms));
   record.set_checkpoint_is_last(whole.all_ended() || (record.suspending() && whole.at_rest()));
+  if (record.adapting()) record.mutable_change()->clear_dropped();
+  record.set_adapting(false);
+  if (record.change().stage() == pb::Change::ON_TRIAL) endChange({});
   notePassedPoison(whole, *record.mutable_retries());
   *record.mutable_checkpoint() = std::move(whole);
 }
@@ -139,7 +158,15 @@ void Lifecycle::conclude() {
   if (!allReached(Report::CLOSED)) {
     if (!attempt_.concluding && attempt_.committed >= record_.checkpoint().id())
       attempt_.concluding = changes_.directives = true;
+  } else if (!record_.checkpoint().all_ended() && record_.change().stage() == pb::Change::STOPPING) {
+    edit().mutable_change()->set_stage(pb::Change::DUE);
+    record_.set_stopped_cleanly(true);
+    stopWorkers(Record::UNDECIDED, {});
+  } else if (!record_.checkpoint().all_ended() && record_.keeps_savepoint()) {
+    edit().set_stopped_cleanly(true);
+    stopWorkers(Record::KILLED, "the input was not finished; it stopped with a savepoint");
   } else if (!record_.checkpoint().all_ended()) {
+    edit().set_stopped_cleanly(true);
     stopWorkers(Record::KILLED,
                 fmt::format("the input was not finished; it stopped at checkpoint {}, and resumes there when it "
                             "is run again with the same --state-dir",
@@ -159,6 +186,17 @@ std::optional<Time> Lifecycle::nextDeadline() const {
 }
 
 void Lifecycle::onFailure(const pb::Failure& failure, Time now) {
+  auto& failures = *edit().mutable_failures();
+  if (failures.size() == kKeptFailures) failures.erase(failures.begin());
+  pb::PastFailure& past = *failures.Add();
+  past.set_attempt(record_.attempt());
+  past.set_unit(failure.unit());
+  past.set_message(failure.message().substr(0, kLongestFailure));
+  if (record_.change().stage() == pb::Change::ON_TRIAL && failure.kind() != pb::Failure::LOSS) {
+    record_.mutable_change()->set_stage(pb::Change::GOING_BACK);
+    record_.mutable_change()->set_error(past.message());
+    return stopWorkers(Record::UNDECIDED, {});
+  }
   const Verdict verdict = judgeFailure(*layout_, failure, edit());
   if (!verdict.restart) {
     return stopWorkers(Record::FAILED,
@@ -185,7 +223,10 @@ void Lifecycle::onGone(std::uint32_t worker, const pb::Failure& failure, Time no
 void Lifecycle::endIfAllGone() {
   if (record_.gone_size() < record_.placement().workers_size()) return;
   record_.set_phase(record_.outcome() == Record::UNDECIDED ? Record::WAITING : Record::OVER);
-  if (!isOver() || !layout_->plan().state_dir().empty()) return;
+  if (!isOver()) return;
+  if (record_.change().stage() != pb::Change::DONE) endChange("the topology ended first");
+  if (record_.checkpoint().id() == 0 || record_.checkpoint().all_ended()) record_.set_keeps_savepoint(false);
+  if (!layout_->plan().state_dir().empty() || record_.keeps_savepoint()) return;
   for (pb::TaskSnapshot& task : *record_.mutable_checkpoint()->mutable_tasks()) task.clear_states();
 }
 
@@ -200,8 +241,15 @@ void Lifecycle::kill(bool force) {
   if (layout_->plan().state_dir().empty()) {
     edit().set_draining(true);
   } else {
+    const pb::Change::Stage stage = record_.change().stage();
+    if (stage == pb::Change::STOPPING || stage == pb::Change::DUE) endChange("the topology was stopped first");
     edit().set_suspending(true);
   }
+}
+
+void Lifecycle::tap(std::vector<pb::TappedStream> streams) {
+  taps_ = std::move(streams);
+  changes_.directives = true;
 }
 
 void Lifecycle::pause(bool pause) {
@@ -209,7 +257,7 @@ void Lifecycle::pause(bool pause) {
 }
 
 void Lifecycle::onNoRoom() {
-  if (record_.draining() || record_.suspending())
+  if (record_.draining() || (record_.suspending() && record_.change().stage() != pb::Change::STOPPING))
     stopWorkers(Record::KILLED, "it was waiting for slaves, so the input was not finished");
 }
 
@@ -247,18 +295,15 @@ void Lifecycle::addNotice(std::string text) {
 pb::Briefing Lifecycle::briefingFor(std::uint32_t worker) const {
   pb::Briefing briefing;
   briefing.set_lineage(record_.lineage());
-  briefing.set_discover(!discoveries_);
-  if (discoveries_ && record_.resumed() && !record_.ever_started()) *briefing.mutable_recheck() = discoveries_->units();
+  for (const std::string& input : undiscovered()) briefing.add_undiscovered(input);
+  const bool isNewCode = (record_.resumed() && !record_.ever_started()) ||
+                         (record_.change().is_upgrade() && record_.change().stage() == pb::Change::ON_TRIAL);
+  if (discoveries_ && isNewCode) *briefing.mutable_recheck() = discoveries_->units();
   for (const pb::Poison& poison : record_.retries().poison()) {
     if (!poison.passed()) *briefing.add_poison() = poison;
   }
   briefing.set_careful(isCareful());
-  briefing.mutable_restore()->set_id(record_.checkpoint().id());
-  for (const pb::TaskSnapshot& snapshot : record_.checkpoint().tasks()) {
-    const TaskId task = layout_->taskId(layout_->unitNamed(snapshot.unit()).value(), snapshot.index());
-    if (record_.placement().worker_of_task().at(static_cast<int>(task)) == worker)
-      *briefing.mutable_restore()->add_tasks() = snapshot;
-  }
+  shareOutCheckpoint(*layout_, record_, worker, briefing);
   return briefing;
 }
 
@@ -274,6 +319,7 @@ pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
   }
   const pb::Checkpoint& published = record_.checkpoint();
   directive.set_pause(record_.pause());
+  directive.mutable_taps()->Assign(taps_.begin(), taps_.end());
   directive.set_committed(attempt_.committed);
   directive.set_carefree(!isCareful());
   directive.set_published(published.id());

@@ -17,7 +17,7 @@ namespace millrace {
 ///
 ///     WAITING --place--> STARTING --all ready--> RUNNING --all closed--> STOPPING --all gone--> OVER
 ///        ^                                                                   |
-///        +----------------- all gone, after a failure that is retried -------+
+///        +----------------- all gone, after a failure or for a change -------+
 ///
 /// A failure or a forced stop leads from STARTING or RUNNING to STOPPING, and a stop from WAITING to OVER.
 ///
@@ -46,6 +46,18 @@ class Lifecycle {
 
   /// Ends the inputs and drains; or, with a state directory, stops at a checkpoint; or, with `force`, stops at once.
   void kill(bool force);
+  /// Stops at a checkpoint, which is kept until `releaseSavepoint`.
+  void stopWithSavepoint();
+  void releaseSavepoint();
+  /// Stops at a checkpoint, after which `isChangeDue`. The owner then goes on with the life cycle from `changeTo`.
+  void beginChange(pb::Change change);
+  bool isChangeDue() const;
+  /// `former` is the submission that is being replaced.
+  Lifecycle changeTo(pb::Submission former) const;
+  /// No stop or change is under way.
+  bool isSteady() const;
+  /// Replaces the streams that are tapped.
+  void tap(std::vector<pb::TappedStream> streams);
   /// False resumes.
   void pause(bool pause);
   /// Takes a checkpoint as soon as none is under way.
@@ -88,6 +100,8 @@ class Lifecycle {
   bool isUnderWay() const;
   bool isCareful() const { return record_.checkpoint().id() < record_.retries().careful_until(); }
   bool allReached(pb::WorkerReport::Stage stage) const;
+  std::vector<std::string> undiscovered() const;
+  void endChange(std::string error);
   void beginRunning();
   Duration nextInterval();
   void advanceCheckpoints(Time now);
@@ -106,6 +120,7 @@ class Lifecycle {
   Changes changes_;
   Attempt attempt_;
   Time restartAt_ = Time::min();
+  std::vector<pb::TappedStream> taps_;
 };
 
 pb::Placement placeInOneWorker(const Layout& layout);

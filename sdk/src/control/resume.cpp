@@ -1,6 +1,9 @@
 #include "control/resume.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
+#include "topology/adaptation.h"
 #include "topology/planner.h"
 
 namespace millrace {
@@ -17,26 +20,49 @@ RunStart startFrom(const StateDirectory& directory, const pb::Plan& plan, const 
   if (!saved) return start;
   // Attempts keep growing, so that nothing of this run can be taken for the earlier one's.
   start.record.set_attempt(saved->record().attempt());
-  const pb::Checkpoint& checkpoint = saved->record().checkpoint();
-  if (checkpoint.id() == 0) return start;
+  return saved->record().checkpoint().id() == 0 ? start : startFrom(*saved, plan, directory.path());
+}
 
-  const std::string differences = compareGraphs(saved->plan(), "the checkpoint", plan, "this topology", true);
-  if (!differences.empty()) {
-    fail("the state directory '{}' holds a checkpoint of another graph; remove it to start afresh:{}",
-         directory.path().string(), differences);
+RunStart startFrom(const pb::SavedRun& saved, const pb::Plan& plan, const std::string& source) {
+  const pb::Checkpoint& checkpoint = saved.record().checkpoint();
+  const auto& dropped = saved.record().change().dropped();
+  const bool adapts = saved.is_savepoint() && saved.record().stopped_cleanly();
+  const std::string differences = compareGraphs(saved.plan(), "the checkpoint", plan, "this topology", true);
+  if (adapts) {
+    checkAdaptable(Layout(saved.plan()), Layout(plan), {dropped.begin(), dropped.end()});
+  } else if (!differences.empty() && saved.is_savepoint()) {
+    fail("the savepoint's run was not stopped in good order, so only the same graph can start from it:{}", differences);
+  } else if (!differences.empty()) {
+    fail("the state directory '{}' holds a checkpoint of another graph; remove it to start afresh:{}", source,
+         differences);
   }
-  start.record.set_lineage(saved->record().lineage());
+  RunStart start = freshStart(saved.record().lineage());
+  start.record.set_attempt(saved.record().attempt());
   start.record.set_resumed(true);
+  start.record.set_adapting(adapts || saved.record().adapting());
+  if (start.record.adapting()) *start.record.mutable_change()->mutable_dropped() = dropped;
   start.record.set_checkpoint_is_last(checkpoint.all_ended());
   *start.record.mutable_checkpoint() = checkpoint;
-  start.discoveries = saved->discoveries();
+  start.discoveries = saved.discoveries();
+  if (adapts) keepDiscoveriesFor(plan, start);
   pb::Notice& notice = *start.record.add_notices();
   notice.set_number(1);
-  notice.set_text(checkpoint.all_ended()
-                      ? fmt::format("the run in '{}' had already reached its end; remove that directory to run it anew",
-                                    directory.path().string())
-                      : fmt::format("resuming from checkpoint {} in '{}'", checkpoint.id(), directory.path().string()));
+  notice.set_text(
+      checkpoint.all_ended()
+          ? fmt::format("the run in '{}' had already reached its end; remove that directory to run it anew", source)
+      : saved.is_savepoint() ? fmt::format("starting from the savepoint at checkpoint {}", checkpoint.id())
+                             : fmt::format("resuming from checkpoint {} in '{}'", checkpoint.id(), source));
   return start;
+}
+
+void keepDiscoveriesFor(const pb::Plan& plan, RunStart& start) {
+  if (!start.discoveries) return;
+  auto& units = *start.discoveries->mutable_units();
+  const auto isLost = [&](const pb::Discovery& discovery) {
+    return std::ranges::count(plan.units(), discovery.unit(), &pb::UnitPlan::name) == 0 ||
+           std::ranges::count(start.record.change().dropped(), discovery.unit()) > 0;
+  };
+  units.erase(std::remove_if(units.begin(), units.end(), isLost), units.end());
 }
 
 }  // namespace millrace

@@ -2,16 +2,29 @@
 
 #include <millrace/event_time.h>
 
+#include <algorithm>
+
 #include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
 
+namespace {
+
+void addStateSize(const pb::TaskSnapshot& task, pb::UnitView& unit) {
+  for (const pb::StateSnapshot& state : task.states()) {
+    unit.set_state_keys(unit.state_keys() + state.keys());
+    for (const pb::Piece& piece : state.pieces()) unit.set_state_bytes(unit.state_bytes() + piece.size());
+  }
+}
+
+}  // namespace
+
 const char* stateOf(const pb::RunRecord& record) {
   // A run counts as running until its workers are gone, so that its name is free once it is seen to have ended.
   if (record.phase() != pb::RunRecord::OVER) {
     if (record.started()) return record.paused() ? "paused" : "running";
-    return record.restarts() > 0 ? "recovering" : "pending";
+    return record.restarts() > 0 || record.ever_started() ? "recovering" : "pending";
   }
   if (record.outcome() == pb::RunRecord::FINISHED) return "finished";
   return record.outcome() == pb::RunRecord::KILLED ? "killed" : "failed";
@@ -26,6 +39,15 @@ std::vector<std::string> lateObjectsOf(const pb::TopologyView& view) {
   return names;
 }
 
+pb::CheckpointView describeCheckpoint(const pb::RunRecord& record) {
+  pb::CheckpointView view;
+  view.set_id(record.checkpoint().id());
+  view.set_bytes(record.checkpoint().bytes());
+  view.set_millis(record.checkpoint_millis());
+  view.set_pause_micros(record.checkpoint().pause_micros());
+  return view;
+}
+
 pb::TopologyView describeRun(const Lifecycle& run) {
   const pb::RunRecord& record = run.record();
   pb::TopologyView view;
@@ -38,18 +60,26 @@ pb::TopologyView describeRun(const Lifecycle& run) {
   view.set_pause(record.pause());
   view.set_restarts(record.restarts());
   view.set_gaps(plan.guarantee() == pb::AT_MOST_ONCE ? record.restarts() : 0);
-  view.mutable_checkpoint()->set_id(record.checkpoint().id());
-  view.mutable_checkpoint()->set_bytes(record.checkpoint().bytes());
-  view.mutable_checkpoint()->set_millis(record.checkpoint_millis());
-  view.mutable_checkpoint()->set_pause_micros(record.checkpoint().pause_micros());
+  *view.mutable_checkpoint() = describeCheckpoint(record);
+  pb::Change& change = *view.mutable_change();
+  change.set_stage(record.change().stage());
+  change.set_id(record.change().id());
+  change.set_description(record.change().description());
+  change.set_error(record.change().error());
+  view.set_has_savepoint(record.keeps_savepoint() && run.isOver());
+  view.set_state_dir(plan.state_dir());
   view.set_error(record.error());
-  view.set_draining((record.draining() || record.suspending()) && !run.isOver());
+  view.set_draining((record.draining() || (record.suspending() && change.stage() == pb::Change::DONE)) &&
+                    !run.isOver());
   *view.mutable_notices() = record.notices();
   for (const pb::UnitCounters& counters : run.counters()) {
     pb::UnitView& unit = *view.add_units();
     unit.set_name(run.layout().unit(counters.unit()).name());
     unit.set_tasks(run.layout().unit(counters.unit()).tasks());
     *unit.mutable_counters() = counters;
+    unit.set_is_input(run.layout().unit(counters.unit()).is_input());
+    unit.set_errors(
+        static_cast<std::uint32_t>(std::ranges::count(record.failures(), unit.name(), &pb::PastFailure::unit)));
     view.set_poison_tuples(view.poison_tuples() + counters.diverted());
     view.set_late_tuples(view.late_tuples() + counters.late());
     view.set_kept_late_tuples(view.kept_late_tuples() + counters.late_kept());
@@ -58,7 +88,11 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     }
   }
   view.set_late_folder(lateFolder(record.lineage()));
-  for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) view.mutable_late_objects()->MergeFrom(task.late());
+  for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) {
+    view.mutable_late_objects()->MergeFrom(task.late());
+    const std::optional<UnitId> id = task.states().empty() ? std::nullopt : run.layout().unitNamed(task.unit());
+    if (id) addStateSize(task, *view.mutable_units(static_cast<int>(*id)));
+  }
   if (run.isOver()) return view;
   for (const pb::WorkerReport& report : run.reports()) view.mutable_stalled_tasks()->MergeFrom(report.stalled_tasks());
   return view;

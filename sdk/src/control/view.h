@@ -11,6 +11,8 @@ pb::TopologyView describeRun(const Lifecycle& run);
 /// `pending`, `running`, `paused`, `recovering`, `finished`, `failed` or `killed`.
 const char* stateOf(const pb::RunRecord& record);
 
+pb::CheckpointView describeCheckpoint(const pb::RunRecord& record);
+
 /// The names of the objects in the view's `late_folder`, each task's in order.
 std::vector<std::string> lateObjectsOf(const pb::TopologyView& view);
 

@@ -27,6 +27,13 @@ po::options_description engineFlags(RunOptions& options) {
       "exactly-once or at-least-once (to insist on it), rerun, or at-most-once");
   add("state-dir", po::value<std::string>()->value_name("DIR"),
       "keep checkpoints here, and resume from the last one that is here");
+  add("from-savepoint", po::value(&options.savepoint)->value_name("DIR"),
+      "start with the state that 'millrace stop' has saved");
+  add("drop-state", po::value(&options.dropped)->value_name("UNIT"),
+      "let this unit start empty, from a savepoint or in an upgrade");
+  add("save-request", po::value(&options.requestFile)->value_name("FILE"),
+      "run nothing, and write what the HTTP API takes for a submission");
+  add("ui", po::bool_switch(&options.servesDashboard), "serve the dashboard of a local run, and print its link");
   add("status", po::bool_switch(&options.showStatus),
       "at the end, show what 'millrace status' would, with the metrics");
   add("crash-test", po::bool_switch(&options.crashTest),
@@ -46,9 +53,10 @@ void interpret(const po::variables_map& given, RunOptions& options) {
   if (local && options.detach) fail("--detach needs a cluster, so it excludes --local");
   if (local) {
     options.mode = Mode::Local;
-  } else if (given.count("remote") > 0 || given.count("master") > 0 || options.detach) {
+  } else if (given.count("remote") > 0 || given.count("master") > 0 || options.detach || !options.requestFile.empty()) {
     options.mode = Mode::Remote;
   }
+  if (options.crashTest && !options.savepoint.empty()) fail("--crash-test starts from nothing, not from a savepoint");
   if (options.crashTest && (options.mode == Mode::Remote || given.count("state-dir") > 0)) {
     fail("--crash-test runs locally, with checkpoints of its own");
   }

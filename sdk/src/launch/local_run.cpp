@@ -16,6 +16,7 @@
 #include "launch/runners.h"
 #include "launch/worker_contract.h"
 #include "runtime/task_printing.h"
+#include "storage/savepoint.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
@@ -33,13 +34,13 @@ std::string crashedTopology() {
 }
 
 LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console,
-                   std::optional<Rigging> rigging)
+                   std::optional<Rigging> rigging, const RunOptions& options)
     : layout_(std::make_shared<Layout>(plan)),
       runId_(randomHex(kRunIdDigits)),
       console_(console),
       narrator_(console),
       rigging_(std::move(rigging)),
-      lifecycle_(layout_, openState()),
+      lifecycle_(layout_, openState(options)),
       store_(directory_ ? StateDirectory::piecesIn(directory_->path()) : "", !scratch_),
       lateStore_(lateDirectory(), true, true),
       crashReporter_(std::bind_front(&LocalRun::onCrash, this)) {
@@ -53,16 +54,23 @@ LocalRun::LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console
   setup_.cache = &cache_;
   setup_.resources = findResources(builder);
   if (rigging_) setup_.crashTestQuotas = rigging_->quotas;
+  if (!options.servesDashboard) return;
+  dashboard_ = std::make_unique<LocalDashboard>(runId_, cache_, wakeup_);
+  console.tell("the dashboard is at " + dashboard_->link());
 }
 
-RunStart LocalRun::openState() {
+RunStart LocalRun::openState(const RunOptions& options) {
   const pb::Plan& plan = layout_->plan();
+  std::optional<Savepoint> savepoint;
+  if (!options.savepoint.empty() && crashedTopology().empty())
+    savepoint.emplace(options.savepoint, plan, options.dropped);
   if (!storesState(plan)) return freshStart(runId_);
   const std::string crashedIn = environmentValue(kCrashedIn);
   const bool hasCrashed = !crashedIn.empty();
   if (plan.state_dir().empty() && hasCrashed) scratch_.emplace(crashedIn.substr(plan.name().size() + 1));
   if (plan.state_dir().empty() && !hasCrashed) scratch_.emplace();
   directory_.emplace(scratch_ ? scratch_->path() : fs::path(plan.state_dir()), !scratch_);
+  if (savepoint) savepoint->copyTo(*directory_);
   if (!hasCrashed) return startFrom(*directory_, plan, runId_);
 
   ::unsetenv(kCrashedIn);
@@ -115,6 +123,9 @@ const Lifecycle& LocalRun::run() {
       if (engine_) step();
     }
     if (!rigging_) narrator_.update(describeRun(lifecycle_));
+    if (!dashboard_) continue;
+    monitor_.observe(lifecycle_, Clock::now(), unixMillis());
+    dashboard_->serve(lifecycle_, monitor_);
   }
   storeChanges();
   return lifecycle_;
@@ -178,8 +189,14 @@ void LocalRun::stopAttempt() {
 
 int runLocally(const TopologyBuilder& builder, const pb::Plan& plan, const RunOptions& options) {
   Console console;
-  const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
-  LocalRun local(builder, plan, console);
+  std::atomic<LocalDashboard*> dashboard = nullptr;
+  const TaskPrinting printing([&](std::string_view text) {
+    const Activity* const activity = currentActivity();
+    if (activity != nullptr && dashboard != nullptr) dashboard.load()->keepLog(false, activity->unit, text);
+    return console.print(text);
+  });
+  LocalRun local(builder, plan, console, std::nullopt, options);
+  dashboard = local.dashboard();
   local.narrator().showStatusAtEnd(options.showStatus);
   local.run();
   return local.narrator().conclude(local.conclude());

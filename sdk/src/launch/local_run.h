@@ -7,6 +7,8 @@
 #include "cache/public_cache.h"
 #include "client/narrator.h"
 #include "control/lifecycle.h"
+#include "launch/local_dashboard.h"
+#include "launch/run_options.h"
 #include "runtime/crash_reporter.h"
 #include "runtime/engine.h"
 #include "storage/scratch_directory.h"
@@ -24,16 +26,18 @@ class LocalRun {
   };
 
   LocalRun(const TopologyBuilder& builder, const pb::Plan& plan, Console& console,
-           std::optional<Rigging> rigging = std::nullopt);
+           std::optional<Rigging> rigging = std::nullopt, const RunOptions& options = {});
 
   /// Returns when the run is over.
   const Lifecycle& run();
   Narrator& narrator() { return narrator_; }
+  /// Null without `--ui`.
+  LocalDashboard* dashboard() { return dashboard_.get(); }
   /// For a run that is over: also removes the late tuples of attempts that were undone.
   pb::TopologyView conclude();
 
  private:
-  RunStart openState();
+  RunStart openState(const RunOptions& options);
   fs::path lateDirectory() const;
   void startAttempt();
   void awaitEvent();
@@ -65,6 +69,8 @@ class LocalRun {
   int interrupts_ = 0;
   CrashReporter crashReporter_;
   Wakeup wakeup_;
+  Monitor monitor_;
+  std::unique_ptr<LocalDashboard> dashboard_;
   std::optional<Engine> engine_;
 };
 

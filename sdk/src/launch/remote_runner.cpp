@@ -8,24 +8,12 @@
 #include "base/text.h"
 #include "client/follower.h"
 #include "client/narrator.h"
-#include "client/package.h"
+#include "launch/errand.h"
+#include "launch/handover.h"
 #include "launch/runners.h"
-#include "topology/layout.h"
 
 namespace millrace {
 namespace {
-
-pb::Request submitRequest(const pb::Plan& plan, const pb::Package& package, const RunOptions& options) {
-  pb::Request request;
-  pb::Submission& submission = *request.mutable_submit();
-  submission.set_attached(!options.detach);
-  submission.set_run_id(randomHex(kRunIdDigits));
-  *submission.mutable_plan() = plan;
-  *submission.mutable_package() = package;
-  submission.mutable_arguments()->Assign(options.arguments.begin(), options.arguments.end());
-  submission.set_submitted_unix_ms(unixMillis());
-  return request;
-}
 
 /// Passes Ctrl-C on to the master, and keeps the run attached, also while printing its output blocks.
 class Attendant {
@@ -118,13 +106,15 @@ int runRemotely(const TopologyBuilder& builder, const pb::Plan& plan, const RunO
   Console console;
   Narrator narrator(console);
   narrator.showStatusAtEnd(options.showStatus);
+  Handover handover(builder, plan, options);
+  if (!options.requestFile.empty()) return handover.save(console);
   MasterClient master(options.cluster);
-  const OwnPackage package(builder);
-  if (const std::uint64_t bytes = package.upload(master); bytes > 0)
-    console.tell(fmt::format("uploaded {} bytes of the package", abbreviate(static_cast<double>(bytes))));
+  if (Errand::current().kind == Errand::Kind::Upgrade)
+    return handover.upgrade(master, console, Errand::current().subject);
+  const pb::Request request = handover.prepare(master, console);
 
   const StopSignals signals;
-  pb::TopologyView view = master.call(submitRequest(plan, package.description(), options)).topologies().at(0);
+  pb::TopologyView view = master.call(request).topologies().at(0);
   narrator.update(view);
   if (options.detach) {
     console.tell(fmt::format("{0} was submitted; follow it with 'millrace status {0}', 'logs' or 'wait'", plan.name()));

@@ -19,6 +19,12 @@ struct RunOptions {
   bool detach = false;
   bool showStatus = false;
   bool crashTest = false;
+  bool servesDashboard = false;
+  std::string savepoint;
+  /// Units that start empty, in a run from a savepoint or an upgrade.
+  std::vector<std::string> dropped;
+  /// Takes the submission, in place of the master.
+  std::string requestFile;
   /// Units that the crash test may run.
   std::vector<std::string> crashTestAllowed;
   /// The whole command line but the program's name, for the workers.

@@ -19,6 +19,7 @@ namespace {
 
 Mode modeOf(const TopologyBuilder& builder, const RunOptions& options) {
   const Errand::Kind errand = Errand::current().kind;
+  if (errand == Errand::Kind::Upgrade) return Mode::Remote;
   if (errand != Errand::Kind::Run && errand != Errand::Kind::Submit)
     return crashedTopology().empty() ? options.mode.value_or(builder.mode()) : Mode::Local;
   if (errand == Errand::Kind::Run && options.mode == Mode::Remote)
@@ -33,7 +34,7 @@ Mode modeOf(const TopologyBuilder& builder, const RunOptions& options) {
   const Errand& errand = Errand::current();
   try {
     if (errand.kind == Errand::Kind::ListFiles) {
-      replaceFile(errand.listing, OwnPackage(builder).listing().SerializeAsString());
+      replaceFile(errand.subject, OwnPackage(builder).listing().SerializeAsString());
     } else {
       const pb::Plan plan = makePlan(builder, options.overrides);
       refuseTopology(plan.name(), findOverlaps(plan));
@@ -57,6 +58,7 @@ int submitWith(const TopologyBuilder& builder, const RunOptions& options) {
     const pb::Plan plan = makePlan(builder, options.overrides);
     refuseTopology(plan.name(), findOverlaps(plan));
     const bool isLocal = modeOf(builder, options) == Mode::Local;
+    if (!isLocal && options.servesDashboard) fail("--ui is for a local run; for a cluster, use 'millrace ui'");
     statusOnError = exit_status::kFailure;
     if (crashed.empty()) logging::tell(explainGuarantee(plan));
     if (options.crashTest) return runCrashTest(builder, plan, options);

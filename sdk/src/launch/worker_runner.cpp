@@ -14,6 +14,7 @@
 #include "control/failure.h"
 #include "launch/last_words.h"
 #include "launch/runners.h"
+#include "launch/unit_marks.h"
 #include "launch/worker_contract.h"
 #include "runtime/crash_reporter.h"
 #include "runtime/engine.h"
@@ -162,8 +163,14 @@ void runAsWorker(const TopologyBuilder& builder) {
     static_cast<void>(std::signal(SIGPIPE, SIG_IGN));
     const CrashReporter crashReporter(sayLastWords);
     Console console;
-    const TaskPrinting printing([&](std::string_view text) { return console.print(text); });
     const pb::WorkerSetup setup = awaitSetup(slave);
+    UnitMarks marks(setup.id().run_id());
+    std::mutex printingMutex;
+    const TaskPrinting printing([&](std::string_view text) {
+      const Activity* const activity = currentActivity();
+      const std::lock_guard lock(printingMutex);
+      return console.print(activity != nullptr ? marks.mark(activity->unit, text) : std::string(text));
+    });
     checkSameGraph(builder, setup.launch().submission().plan());
     Worker(builder, slave, setup).serve();
   } catch (const std::exception& error) {

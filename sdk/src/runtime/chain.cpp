@@ -208,6 +208,9 @@ void Chain::close() {
 void Chain::obeyOrders() {
   const Orders before = std::exchange(orders_, commons_.inbox.orders());
   if (orders_ == before) return;
+  if (orders_.tapRound != before.tapRound) {
+    for (const auto& task : tasks_) task->setTaps(orders_);
+  }
   for (OutputTask* output : outputs_) output->commitUpTo(orders_.published);
   for (const auto& task : std::views::reverse(tasks_)) task->setActive(!orders_.pause);
   if (input_ != nullptr) input_->onCommitted(orders_.committed);

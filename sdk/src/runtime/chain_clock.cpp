@@ -42,7 +42,7 @@ void ChainClock::start() {
   lastServed_ = chain_.environment.now();
   mark_.watermark = detail::microsOf(head_.context().watermark());
   if (carriesTime_ && head_.plan().event_time().is_absent()) mark_ = {kTimeless, true};
-  isInDoubt_ = head_.context().isRestored();
+  isInDoubt_ = chain_.environment.setup.briefing.restore().id() > 0;
   chain_.safeFrom = isInDoubt_ ? kEndOfTime : kNoTime;
   if (readsInput_) stride_ = 1;
 }

@@ -20,10 +20,11 @@ void Logger::info(std::string_view message) const { logging::writeForTask(loggin
 void Logger::warn(std::string_view message) const { logging::writeForTask(logging::Level::Warning, task_, message); }
 void Logger::error(std::string_view message) const { logging::writeForTask(logging::Level::Error, task_, message); }
 
-Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug)
+Context::Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug, bool isRestored)
     : chain_(chain),
       layout_(chain.environment.layout()),
       id_(id),
+      isRestored_(isRestored),
       name_(layout_.taskName(id)),
       metrics_(metrics),
       late_(late),
@@ -37,10 +38,9 @@ std::vector<std::string> Context::unitNames() const {
 }
 
 std::vector<int> Context::taskIdsOf(std::string_view unit) const {
-  const std::optional<UnitId> found = layout_.unitNamed(unit);
-  if (!found) fail("there is no unit '{}'; the units are {}", unit, join(unitNames()));
-  std::vector<int> ids(layout_.unit(*found).tasks());
-  std::iota(ids.begin(), ids.end(), publicId(layout_.taskId(*found, 0)));
+  const UnitId found = layout_.requireUnit(std::string(unit));
+  std::vector<int> ids(layout_.unit(found).tasks());
+  std::iota(ids.begin(), ids.end(), publicId(layout_.taskId(found, 0)));
   return ids;
 }
 

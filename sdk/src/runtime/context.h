@@ -12,7 +12,7 @@ namespace millrace {
 
 class Context final : public TaskContext {
  public:
-  Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug);
+  Context(ChainCommons& chain, TaskId id, TaskMetrics& metrics, LateKeeper& late, bool isDebug, bool isRestored);
 
   const std::string& topologyName() const override { return layout_.plan().name(); }
   const std::string& unitName() const override { return plan().name(); }
@@ -29,7 +29,7 @@ class Context final : public TaskContext {
 
   const std::string& runId() const override { return setup().briefing.lineage(); }
   std::uint32_t attempt() const override { return setup().id.attempt(); }
-  bool isRestored() const override { return !setup().briefing.restore().tasks().empty(); }
+  bool isRestored() const override { return isRestored_; }
   const std::string& discovered() const override { return chain_.environment.discoveries[layout_.unitOf(id_)]; }
   std::string resourcePath(std::string_view name) const override;
   std::vector<std::string> resourceNames() const override;
@@ -71,6 +71,7 @@ class Context final : public TaskContext {
   ChainCommons& chain_;
   const Layout& layout_;
   const TaskId id_;
+  const bool isRestored_;
   const std::string name_;
   TaskMetrics& metrics_;
   LateKeeper& late_;

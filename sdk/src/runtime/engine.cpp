@@ -95,13 +95,18 @@ void Engine::apply(const pb::Directive& directive) {
   changeOrders([&](Orders& orders) {
     if (directive.has_start() && !orders.start) {
       for (const pb::Discovery& discovery : directive.start().discoveries()) {
-        environment_.discoveries[environment_.layout().unitNamed(discovery.unit()).value()] = discovery.result();
+        if (const auto unit = environment_.layout().unitNamed(discovery.unit()))
+          environment_.discoveries[*unit] = discovery.result();
       }
       orders.start = true;
     }
     if (orders.start) orders.pause = directive.pause();
     orders.committed = std::max(orders.committed, directive.committed());
     orders.drain |= directive.drain();
+    const auto before = std::exchange(orders.taps, {});
+    for (const pb::TappedStream& tap : directive.taps()) orders.taps.emplace_back(tap.unit(), tap.stream());
+    if (orders.taps != before) ++orders.tapRound;
+    if (orders.taps.empty()) environment_.tapped.clear();
     orders.hold |= directive.hold();
     orders.trigger = std::max(orders.trigger, directive.trigger());
     orders.published = std::max(orders.published, directive.published());
@@ -141,9 +146,21 @@ pb::WorkerReport Engine::report() {
       pb::UnitCounters own = task->counters();
       chain->time().describe(own);
       addCounters(counters[layout.unitOf(task->id())], own);
+      pb::TaskCounters& brief = *report.add_tasks();
+      brief.set_task(task->id());
+      brief.set_tuples(task->plan().is_input() ? own.emitted() : own.executed());
+      brief.set_busy_micros(own.busy_micros());
+      brief.set_blocked_micros(own.blocked_micros());
+      brief.set_total_micros(own.total_micros());
+      task->describeKeys(brief);
     }
   }
   for (auto& [id, unit] : counters) (*report.add_counters() = std::move(unit)).set_unit(id);
+  environment_.tapped.describe(report);
+  if (now >= nextTapRound_) {
+    nextTapRound_ = now + 400ms;
+    changeOrders([](Orders& orders) { orders.tapRound += orders.taps.empty() ? 0 : 1; });
+  }
   const std::lock_guard lock(mutex_);
   if (failure_) *report.mutable_failure() = *failure_;
   return report;

@@ -58,6 +58,7 @@ class Engine final : public Exchange {
   /// Null for another worker's task.
   std::vector<Chain*> chainOfTask_;
   std::uint64_t published_ = 0;
+  Time nextTapRound_;
 
   std::mutex mutex_;
   Orders orders_;

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "metrics/tap.h"
 #include "proto/worker.pb.h"
 #include "runtime/exchange.h"
 #include "runtime/trail.h"
@@ -63,6 +64,7 @@ struct Environment {
   std::function<void()> notify;
   /// By unit. Filled before the order to start.
   std::vector<std::string> discoveries{};
+  TapBuffer tapped{};
   const TimeGraph timeGraph{*setup.layout};
   /// Nothing more is sent: the run has its last checkpoint, or is about to be cancelled.
   std::atomic<bool> muted{false};

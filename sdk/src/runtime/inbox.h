@@ -27,6 +27,9 @@ struct Orders {
   bool conclude = false;
   bool complete = false;
   bool cancel = false;
+  /// Units and their streams. They catch a few more tuples in each round.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> taps;
+  std::uint64_t tapRound = 0;
 
   bool operator==(const Orders&) const = default;
 };

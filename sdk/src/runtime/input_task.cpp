@@ -48,7 +48,8 @@ std::optional<std::string> InputTask::discover() {
   const pb::Briefing& briefing = environment_.setup.briefing;
   std::optional<std::string> result;
   if (layout_.indexOf(id_) != 0) return result;
-  if (briefing.discover()) call("discover", [&] { result = input_->discover(config_); });
+  if (std::ranges::count(briefing.undiscovered(), plan_.name()) > 0)
+    call("discover", [&] { result = input_->discover(config_); });
   for (const pb::Discovery& found : briefing.recheck()) {
     if (found.unit() == plan_.name()) call("checkUnchanged", [&] { input_->checkUnchanged(config_, found.result()); });
   }
@@ -182,7 +183,7 @@ TaskCapture InputTask::capture() {
 
 bool InputTask::completeCapture(TaskCapture& capture) {
   if (awaitedByCapture_ > 0) return false;
-  if (savesMessages_ && !capture.states.empty())
+  if (savesMessages_ && state_ && !capture.states.empty())
     detail::writeState(*(capture.states.back().piece = std::make_shared<detail::ByteWriter>()), saved_);
   saved_ = {};
   return true;

@@ -110,6 +110,10 @@ void OutStream::chooseTask(const detail::Envelope* envelope) {
 void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) {
   const std::size_t size = check(values);
   if (timeField_ < values.size()) noteTime(values[timeField_]);
+  if (tapped_ > 0) [[unlikely]] {
+    tap_(Tuple(*info_, values));
+    if (--tapped_ == 0) update(closedWhen_);
+  }
   if (shortcutFields_ > 0 && envelope == nullptr && shortcut_->take(values.data())) return emitted_.add();
   // Whatever can throw comes before the tuple is in any tree or batch.
   if (isDirect_ || (envelope != nullptr && envelope->task)) chooseTask(envelope);

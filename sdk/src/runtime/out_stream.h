@@ -26,6 +26,12 @@ class OutStream final : public Stream {
   void addFusedEdge(OutputTask& consumer) { fused_.push_back(&consumer); }
   /// Shows it every tuple.
   void observe(Observer observer) { observers_.push_back(std::move(observer)); }
+  /// Shows it the next few tuples, which take the long way for that.
+  void tap(int tuples, Observer observer) {
+    tapped_ = tuples;
+    tap_ = std::move(observer);
+    update(closedWhen_);
+  }
   /// For a crash test: shuffles by content, so that a replay goes where the first went.
   void makeRepeatable();
   /// After all of the above, on the task's thread.
@@ -41,7 +47,7 @@ class OutStream final : public Stream {
   void update(const char* closedWhen) {
     closedWhen_ = closedWhen;
     // The first tuple of an input takes the long way, which checks its time.
-    const bool isPlain = closedWhen == nullptr && !tracker_.isAnchoring() && !awaitsFirstTime_;
+    const bool isPlain = closedWhen == nullptr && !tracker_.isAnchoring() && !awaitsFirstTime_ && tapped_ == 0;
     (isDirect_ ? inlineDirectFields_ : inlineFields_) = isPlain ? fieldsIfInline_ : 0;
     shortcutFields_ = isPlain && shortcut_ != nullptr ? info_->fields.size() : 0;
   }
@@ -65,6 +71,8 @@ class OutStream final : public Stream {
   std::vector<OutEdge> edges_;
   std::vector<OutputTask*> fused_;
   std::vector<Observer> observers_;
+  Observer tap_;
+  int tapped_ = 0;
   std::size_t fieldsIfInline_ = 0;
   bool awaitsFirstTime_ = false;
   const char* closedWhen_ = "before start";

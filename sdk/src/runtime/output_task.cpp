@@ -14,8 +14,9 @@ OutputTask::OutputTask(ChainCommons& chain, TaskId id, const std::vector<TaskId>
   }
   for (const EdgeId edgeId : layout_.edgesInto(layout_.unitOf(id))) {
     const pb::EdgePlan& edge = layout_.edge(edgeId);
-    reader_.addEdge(describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge)),
-                    {edge.keys().begin(), edge.keys().end()}, &tracker_.delivery());
+    const auto stream = describeStream(layout_.unit(edge.from_unit()), layout_.streamOf(edge));
+    if (edge.grouping() == pb::FIELDS) keyFields_[&stream->fields].assign(edge.keys().begin(), edge.keys().end());
+    reader_.addEdge(stream, {edge.keys().begin(), edge.keys().end()}, &tracker_.delivery());
     if (plan_.reads_table() && edge.grouping() == pb::ALL && environment_.timeGraph.isBounded(edge.from_unit()))
       table_ = edge.from_unit();
   }
@@ -33,6 +34,7 @@ void OutputTask::bind(IUnit& unit, StateDeclarer& state) {
 }
 
 void OutputTask::afterStart() {
+  call("a timer", [&] { std::ranges::for_each(scheduled_, &detail::Scheduled::resume); });
   if (transactional_ == nullptr || context_.attempt() == 1) return;
   for (const std::string& handle : restored_.handles()) call("commit", [&] { transactional_->commit(handle); });
   call("abort", [&] { transactional_->abort(); });
@@ -43,6 +45,12 @@ std::string_view OutputTask::executeBatch(TaskId sender, std::string_view record
   const std::uint64_t before = metrics_.executed.get();
   const Time began = Clock::now();
   call("execute", [&] {
+    if (int samples = keyFields_.empty() ? 0 : keys_.wanted(began); samples > 0) {
+      reader_.read(records, [&](const Tuple& tuple, std::string_view /*anchors*/) {
+        keys_.add(tuple, keyFields_[&tuple.fields()]);
+        return --samples > 0;
+      });
+    }
     records = reader_.read(records, [this, &chain = chain_](const Tuple& tuple, std::string_view anchors) {
       execute(tuple, anchors);
       return !chain.shouldYield();

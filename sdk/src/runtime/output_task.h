@@ -92,6 +92,8 @@ class OutputTask final : public Task {
   /// Their number, by unit.
   std::map<UnitId, std::size_t> openSenders_;
   std::optional<UnitId> table_;
+  /// Of the edges with a fields grouping, by their tuples' fields.
+  std::map<const void*, std::vector<std::uint32_t>> keyFields_;
   std::vector<detail::Scheduled*> scheduled_;
   /// By tuple digest.
   std::map<std::string, pb::Poison> poison_;

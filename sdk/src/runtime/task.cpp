@@ -34,15 +34,6 @@ std::string describeCurrentException() {
   }
 }
 
-pb::TaskSnapshot findSnapshot(const Environment& environment, TaskId task) {
-  const Layout& layout = environment.layout();
-  const std::string& unit = layout.unit(layout.unitOf(task)).name();
-  for (const pb::TaskSnapshot& snapshot : environment.setup.briefing.restore().tasks()) {
-    if (snapshot.index() == layout.indexOf(task) && snapshot.unit() == unit) return snapshot;
-  }
-  return {};
-}
-
 }  // namespace
 
 Task::Task(ChainCommons& chain, TaskId id)
@@ -52,10 +43,11 @@ Task::Task(ChainCommons& chain, TaskId id)
       id_(id),
       plan_(layout_.unit(layout_.unitOf(id))),
       config_(configOf(layout_.plan(), plan_)),
-      restored_(findSnapshot(environment_, id)),
+      inheritance_(layout_, id, environment_.setup.briefing),
+      restored_(inheritance_.snapshot()),
       metrics_(restored_.counters()),
       late_(*environment_.setup.lateStore, environment_.setup.id.attempt(), id, restored_),
-      context_(chain, id, metrics_, late_, settings::kDebug.in(config_) != 0),
+      context_(chain, id, metrics_, late_, settings::kDebug.in(config_) != 0, !inheritance_.isEmpty()),
       tracker_(id, chain.acks, metrics_, context_.logger()),
       channel_(plan_, id, tracker_, chain, [this] { endSending(); }) {
   if (restored_.has_watermark()) metrics_.watermark = restored_.watermark();
@@ -118,7 +110,7 @@ void Task::restore() {
   if (sendingIsOver_) chain_.needsSettling();
   try {
     const auto load = [&](const pb::Piece& piece) { return environment_.checkpointer.load(piece); };
-    if (!isClosable() && storesState(layout_.plan())) state_->restore(restored_, load);
+    if ((!isClosable() || plan_.is_input()) && storesState(layout_.plan())) state_->restore(inheritance_, load);
   } catch (const std::exception& error) {
     environment_.fail(makeFailure(pb::Failure::FATAL,
                                   fmt::format("cannot restore task {} from checkpoint {}: {}", context_.taskName(),
@@ -142,6 +134,16 @@ void Task::start() {
 void Task::setActive(bool isActive) {
   if (ended_ || std::exchange(isActive_, isActive) == isActive) return;
   call(isActive ? "activate" : "deactivate", [&] { isActive ? unit_->activate() : unit_->deactivate(); });
+}
+
+void Task::setTaps(const Orders& orders) {
+  std::uint32_t index = 0;
+  for (OutStream& stream : channel_.streams()) {
+    const bool isTapped = std::ranges::count(orders.taps, std::pair(layout_.unitOf(id_), index)) > 0;
+    stream.tap(isTapped ? TapBuffer::kPerRound : 0,
+               [this, index](const Tuple& tuple) { environment_.tapped.add(id_, index, tuple.views()); });
+    ++index;
+  }
 }
 
 void Task::advanceWatermark(std::int64_t watermark) {
@@ -208,12 +210,16 @@ TaskCapture Task::capture() {
   if (state_ && storesState(layout_.plan()))
     call("a checkpoint of its state", [&] { capture.states = state_->capture(); });
   if (state_) state_->trim();
+  if (!state_) capture.states = lastStates_;
   return capture;
 }
 
 void Task::shutDown() {
   if (!unit_) return;
   channel_.close("from close");
+  // An input that has ended keeps its positions in the checkpoints, for a rescale.
+  if (ended_ && plan_.is_input() && state_ && storesState(layout_.plan()))
+    call("a checkpoint of its state", [&] { lastStates_ = state_->capture(); });
   if (activity_.started) callEvenIfCancelled("close", [&] { unit_->close(); });
   callEvenIfCancelled("its destructor", [&] {
     state_.reset();

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "metrics/key_sampler.h"
 #include "runtime/context.h"
 #include "runtime/task_channel.h"
 #include "state/checkpointer.h"
@@ -29,6 +30,7 @@ class Task {
   void start();
   void setActive(bool isActive);
   void tick();
+  void setTaps(const Orders& orders);
   /// Between callbacks: runs `end` and passes the end on, if either is due.
   void settle();
 
@@ -55,6 +57,7 @@ class Task {
   const Context& context() const { return context_; }
   std::uint64_t emitted() const { return channel_.emitted(); }
   pb::UnitCounters counters() const;
+  void describeKeys(pb::TaskCounters& counters) const { keys_.describe(counters); }
   /// Grows as long as callbacks return.
   std::uint64_t callbacks() const { return metrics_.executed.get() + otherCallbacks_.get(); }
 
@@ -81,9 +84,11 @@ class Task {
   const pb::UnitPlan& plan_;
   const Config config_;
   /// Empty in an attempt that starts from nothing.
-  const pb::TaskSnapshot restored_;
+  const Inheritance inheritance_;
+  const pb::TaskSnapshot& restored_;
   TaskMetrics metrics_;
   Counter otherCallbacks_;
+  KeySampler keys_;
   LateKeeper late_;
   Context context_;
   Activity activity_;
@@ -116,6 +121,7 @@ class Task {
 
   std::vector<OutputTask*> fusedConsumers_;
   std::unique_ptr<IUnit> unit_;
+  std::vector<StateCapture> lastStates_;
   bool isActive_ = false;
   bool endSent_ = false;
   bool ended_ = false;

@@ -96,12 +96,18 @@ std::optional<std::size_t> KeyedJournal::writePiece(detail::ByteWriter& out) {
 
 void KeyedJournal::reserve(std::size_t keys) { table_.rehash(keys + 1); }
 
-void KeyedJournal::readPiece(std::string_view piece) {
+template <class IsWanted>
+std::size_t KeyedJournal::read(std::string_view piece, bool isOwn, IsWanted isWanted) {
   struct Entry {
     detail::CurrentKey key;
     std::optional<std::string_view> value;
   };
   const auto restore = [&](const Entry& entry) {
+    if (!isOwn) {
+      if (!entry.value) return void(table_.erase(entry.key));
+      detail::ByteReader value(*entry.value);
+      return codec_.read(value, table_.obtain(entry.key));
+    }
     const std::size_t home = table_.homeOf(entry.key.hash);
     Slot& slot = table_.slotAt(entry.value ? table_.claim(entry.key, home) : table_.probe(entry.key, home));
     if (slot.flags == 0) return;
@@ -114,19 +120,30 @@ void KeyedJournal::readPiece(std::string_view piece) {
   // Each entry waits here while its slot is being fetched.
   std::array<Entry, kLookahead> ahead;
   std::size_t count = 0;
-  for (detail::ByteReader in(piece); in.remaining() > 0; ++count) {
-    Entry& entry = ahead[count % kLookahead];
-    if (count >= kLookahead) restore(entry);
+  for (detail::ByteReader in(piece); in.remaining() > 0;) {
     const std::uint64_t head = in.readNumber();
-    entry = {detail::storedKey(in.readRaw(head / 2)), std::nullopt};
-    if (table_.ops_.isScoped) entry.key = entry.key.at(static_cast<std::int64_t>(in.readNumber()));
-    table_.prefetchExactly(entry.key.hash);
-    if (head % 2 == 0) entry.value = in.readSized();
+    Entry next{detail::storedKey(in.readRaw(head / 2)), std::nullopt};
+    const bool wanted = isWanted(next.key.hash);
+    if (table_.ops_.isScoped) next.key = next.key.at(static_cast<std::int64_t>(in.readNumber()));
+    if (head % 2 == 0) next.value = in.readSized();
+    if (!wanted) continue;
+    table_.prefetchExactly(next.key.hash);
+    Entry& entry = ahead[count % kLookahead];
+    if (count++ >= kLookahead) restore(entry);
+    entry = next;
   }
   for (std::size_t i = count - std::min(count, kLookahead); i < count; ++i) restore(ahead[i % kLookahead]);
+  return count;
+}
+
+void KeyedJournal::readPiece(std::string_view piece) {
+  entries_ += read(piece, true, [](std::uint32_t /*hash*/) { return true; });
   ++pieces_;
-  entries_ += count;
   stored_ = table_.live_;
+}
+
+void KeyedJournal::adoptPiece(std::string_view piece, const std::function<bool(std::uint32_t)>& isWanted) {
+  read(piece, false, isWanted);
 }
 
 }  // namespace millrace

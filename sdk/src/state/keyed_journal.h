@@ -30,10 +30,15 @@ class KeyedJournal {
   /// To restore: first the number of keys that the table will have, then each piece from the oldest on.
   void reserve(std::size_t keys);
   void readPiece(std::string_view piece);
+  /// Takes the keys whose hashes `isWanted` from a piece of another task's series. They count as changed.
+  void adoptPiece(std::string_view piece, const std::function<bool(std::uint32_t hash)>& isWanted);
 
   std::size_t keys() const { return table_.live_; }
 
  private:
+  /// Returns the number of entries.
+  template <class IsWanted>
+  std::size_t read(std::string_view piece, bool isOwn, IsWanted isWanted);
   void write(detail::Slot& slot, detail::ByteWriter& out);
   void writeChanged(detail::ByteWriter& out);
   void beginPass();

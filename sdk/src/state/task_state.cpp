@@ -2,9 +2,15 @@
 
 #include <algorithm>
 
-#include "base/fail.h"
-
 namespace millrace {
+namespace {
+
+const pb::StateSnapshot* findState(const pb::TaskSnapshot& snapshot, const std::string& name) {
+  const auto found = std::ranges::find(snapshot.states(), name, &pb::StateSnapshot::name);
+  return found != snapshot.states().end() ? &*found : nullptr;
+}
+
+}  // namespace
 
 TaskState::TaskState(const StateDeclarer& declared, std::uint64_t seed, bool isCheckpointed) {
   for (const StateDeclarer::Entry& entry : declared.entries()) {
@@ -43,22 +49,51 @@ void TaskState::trim() {
   }
 }
 
-void TaskState::restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load) {
+void TaskState::restore(const Inheritance& inheritance, const Load& load) {
   for (State& state : states_) {
-    const auto stored = std::ranges::find(snapshot.states(), state.declared.name, &pb::StateSnapshot::name);
-    if (stored == snapshot.states().end()) fail("the checkpoint has no state '{}'", state.declared.name);
-    if (state.journal) state.journal->reserve(stored->keys());
+    if (const pb::StateSnapshot* stored = findState(inheritance.snapshot(), state.declared.name))
+      restoreOwn(state, *stored, load);
+    if (!inheritance.former().empty()) inherit(state, inheritance, load);
+  }
+}
+
+void TaskState::restoreOwn(State& state, const pb::StateSnapshot& stored, const Load& load) {
+  if (state.journal) state.journal->reserve(stored.keys());
+  for (const pb::Piece& piece : stored.pieces()) {
+    const std::string bytes = load(piece);
+    if (state.journal) {
+      state.journal->readPiece(bytes);
+      continue;
+    }
+    detail::ByteReader in(bytes);
+    state.declared.codec.read(in, state.declared.target);
+    if (in.remaining() > 0) detail::throwDamagedState();
+  }
+  if (state.journal && state.journal->keys() != stored.keys()) detail::throwDamagedState();
+}
+
+void TaskState::inherit(State& state, const Inheritance& inheritance, const Load& load) {
+  std::vector<std::pair<const pb::TaskSnapshot*, const pb::StateSnapshot*>> sources;
+  std::uint64_t keys = 0;
+  for (const pb::TaskSnapshot* former : inheritance.former()) {
+    const pb::StateSnapshot* const stored = findState(*former, state.declared.name);
+    if (stored == nullptr) continue;
+    keys += stored->keys();
+    if ((!state.journal && !inheritance.isAllInFirst()) || inheritance.mayHaveKeys(*former))
+      sources.emplace_back(former, stored);
+  }
+  if (state.journal && !sources.empty()) state.journal->reserve(keys / inheritance.count());
+  for (const auto& [former, stored] : sources) {
+    if (!state.journal && inheritance.isAllInFirst()) return restoreOwn(state, *stored, load);
     for (const pb::Piece& piece : stored->pieces()) {
       const std::string bytes = load(piece);
-      if (state.journal) {
-        state.journal->readPiece(bytes);
-        continue;
-      }
       detail::ByteReader in(bytes);
-      state.declared.codec.read(in, state.declared.target);
-      if (in.remaining() > 0) detail::throwDamagedState();
+      if (state.journal) {
+        state.journal->adoptPiece(bytes, std::bind_front(&Inheritance::ownsKey, &inheritance));
+      } else if (state.declared.handOver) {
+        state.declared.handOver(in, inheritance.describe(*former));
+      }
     }
-    if (state.journal && state.journal->keys() != stored->keys()) detail::throwDamagedState();
   }
 }
 

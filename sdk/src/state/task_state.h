@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "proto/checkpoint.pb.h"
+#include "state/inheritance.h"
 #include "state/keyed_journal.h"
 
 namespace millrace {
@@ -34,14 +35,19 @@ class TaskState {
   std::vector<StateCapture> capture();
   /// Lets the tables give memory back.
   void trim();
-  /// `load` returns a piece's verified bytes.
-  void restore(const pb::TaskSnapshot& snapshot, const std::function<std::string(const pb::Piece&)>& load);
+  /// Returns a piece's verified bytes.
+  using Load = std::function<std::string(const pb::Piece&)>;
+  /// State that the checkpoint lacks is new in this version of the unit, and stays as it was constructed.
+  void restore(const Inheritance& inheritance, const Load& load);
 
  private:
   struct State {
     StateDeclarer::Entry declared;
     std::optional<KeyedJournal> journal;
   };
+
+  static void restoreOwn(State& state, const pb::StateSnapshot& stored, const Load& load);
+  static void inherit(State& state, const Inheritance& inheritance, const Load& load);
 
   std::vector<State> states_;
 };

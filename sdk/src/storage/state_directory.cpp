@@ -32,24 +32,47 @@ std::optional<pb::SavedRun> StateDirectory::load() const {
   return saved;
 }
 
-void StateDirectory::save(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
-                          const std::optional<pb::Discoveries>& discoveries) {
+pb::SavedRun savedRunOf(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
+                        const std::optional<pb::Discoveries>& discoveries) {
   pb::SavedRun saved;
   saved.set_owner(owner);
   *saved.mutable_plan() = plan;
-  // Settings may hold secrets, and a resumed run brings its own.
   saved.mutable_plan()->clear_config();
   for (pb::UnitPlan& unit : *saved.mutable_plan()->mutable_units()) unit.clear_config();
   *saved.mutable_record() = record;
+  saved.mutable_record()->mutable_change()->clear_other();
+  if (!record.adapting()) saved.mutable_record()->clear_change();
   if (discoveries) *saved.mutable_discoveries() = *discoveries;
+  return saved;
+}
 
+std::vector<std::string> piecesOf(const pb::SavedRun& saved) {
+  std::vector<std::string> objects;
+  for (const pb::TaskSnapshot& task : saved.record().checkpoint().tasks()) {
+    for (const pb::StateSnapshot& state : task.states()) {
+      for (const pb::Piece& piece : state.pieces()) {
+        if (piece.object().empty()) continue;
+        if (!isPieceObject(piece.object())) fail("the checkpoint is damaged: it names the piece '{}'", piece.object());
+        objects.push_back(piece.object());
+      }
+    }
+  }
+  return objects;
+}
+
+void StateDirectory::save(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
+                          const std::optional<pb::Discoveries>& discoveries) {
+  save(savedRunOf(owner, plan, record, discoveries));
+}
+
+void StateDirectory::save(const pb::SavedRun& saved) {
   File draft(path_ / "state.new", O_WRONLY | O_CREAT | O_TRUNC);
   draft.write(seal(saved));
   if (durable_) draft.sync();
   if (::rename(draft.path().c_str(), (path_ / "state").c_str()) != 0)
     failWithErrno("cannot write '{}/state'", path_.string());
   if (durable_) syncDirectory(path_);
-  PieceSweep(record).clean(piecesIn(path_));
+  PieceSweep(saved.record()).clean(piecesIn(path_));
 }
 
 }  // namespace millrace

@@ -9,6 +9,12 @@
 
 namespace millrace {
 
+/// Without settings, which may hold secrets: a run that resumes brings its own.
+pb::SavedRun savedRunOf(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
+                        const std::optional<pb::Discoveries>& discoveries);
+/// The names of the objects that it needs, in order.
+std::vector<std::string> piecesOf(const pb::SavedRun& saved);
+
 /// A directory that holds all that a run needs to be resumed: the file `state`, whose replacement publishes a
 /// checkpoint, and the folder `pieces`. One run at a time holds it.
 class StateDirectory {
@@ -20,6 +26,8 @@ class StateDirectory {
   const fs::path& path() const { return path_; }
 
   std::optional<pb::SavedRun> load() const;
+  /// Makes `saved` what it holds. Its pieces must be there.
+  void save(const pb::SavedRun& saved);
   /// Also removes the pieces that are no longer needed.
   void save(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
             const std::optional<pb::Discoveries>& discoveries);

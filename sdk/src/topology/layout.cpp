@@ -8,6 +8,10 @@
 #include <cctype>
 #include <span>
 
+#include "base/text.h"
+
+#include "base/fail.h"
+
 namespace millrace {
 namespace {
 
@@ -101,6 +105,13 @@ Layout::Layout(pb::Plan plan) : plan_(std::move(plan)), edgesInto_(unitCount()),
 
 std::string Layout::taskName(TaskId task) const {
   return fmt::format("{}-{}", unit(unitOf(task)).name(), indexOf(task));
+}
+
+UnitId Layout::requireUnit(const std::string& name) const {
+  if (const std::optional<UnitId> found = unitNamed(name)) return *found;
+  std::vector<std::string> names(unitCount());
+  std::ranges::transform(plan_.units(), names.begin(), &pb::UnitPlan::name);
+  fail("there is no unit '{}'; the units are {}{}", name, join(names), suggestion(name, names));
 }
 
 bool Layout::isFused(UnitId unit) const {

@@ -42,6 +42,8 @@ class Layout {
   const std::vector<EdgeId>& edgesFrom(UnitId unit) const { return edgesFrom_[unit]; }
 
   std::optional<UnitId> unitNamed(std::string_view name) const;
+  /// The same, throwing if there is none.
+  UnitId requireUnit(const std::string& name) const;
   bool hasDeadLetters(const std::string& unit) const;
 
   TaskId taskCount() const { return static_cast<TaskId>(unitOfTask_.size()); }

@@ -29,6 +29,7 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
   plan.set_is_bounded(unit.state.isBounded());
   plan.set_caveat(unit.state.caveat());
   plan.set_uses_event_time(unit.state.isInEventTime());
+  plan.set_follows_source(unit.definition->followsSource);
   plan.set_reads_table(unit.definition->readsTable);
   if (unit.definition->isWithoutEventTime) {
     plan.mutable_event_time()->set_is_absent(true);
@@ -44,6 +45,7 @@ void describeUnit(const Draft::Unit& unit, pb::UnitPlan& plan) {
     state.set_name(entry.name);
     state.set_kind(static_cast<pb::StatePlan::Kind>(entry.kind));
     state.set_type(entry.form);
+    state.set_can_hand_over(entry.handOver != nullptr);
   }
   storeConfig(unit.options, *plan.mutable_config());
   for (const FieldsDeclarer::Declaration& declared : unit.streams) {

@@ -148,7 +148,9 @@ class TableJoin final : public TimeUnit {
   void declareOutputFields(FieldsDeclarer& declarer) override { declareJoin(declarer, given_, false, {}, {}); }
   void declareState(StateDeclarer& state) override {
     state.table("table", table_, "row", StateDeclarer::codecOf<std::string>());
-    state.member("waiting", waiting_);
+    state.member("waiting", waiting_, [](Rows& own, const Rows& former, const FormerTask& task) {
+      if (task.isInherited) own.bytes += former.bytes;
+    });
   }
   void start(const Config& /*config*/, StreamChannel& /*out*/) override {
     const std::vector<EdgeInfo> sources = context().sources();

@@ -29,7 +29,9 @@ class SessionStore final : public WindowStore {
       }
     };
     state.table("sessions", keys_, form(), {write, read});
-    state.member("closed", closedUpTo_);
+    state.member("closed", closedUpTo_, [](std::int64_t& own, std::int64_t former, const FormerTask& /*task*/) {
+      own = std::max(own, former);
+    });
   }
   detail::KeyedTable& table() override { return keys_; }
 

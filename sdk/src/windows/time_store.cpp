@@ -18,7 +18,10 @@ class TimeStore final : public WindowStore {
 
   void declare(StateDeclarer& state) override {
     state.table("slices", slices_.table, form(), layout_.codec());
-    state.member("closed", closedUpTo_);
+    state.member("closed", closedUpTo_, [this](std::int64_t& /*own*/, std::int64_t former, const FormerTask& task) {
+      formerlyClosed_.resize(static_cast<std::size_t>(task.count), detail::kNoTime);
+      formerlyClosed_[static_cast<std::size_t>(task.index)] = former;
+    });
   }
   detail::KeyedTable& table() override { return slices_.table; }
 
@@ -35,6 +38,16 @@ class TimeStore final : public WindowStore {
   }
 
   void attach(IOutput& /*unit*/, TaskContext& /*context*/) override { slices_.rebuildAgenda(); }
+
+  /// After a rescale, gives out the windows that only some of the former tasks had.
+  void resume() override {
+    if (formerlyClosed_.empty()) return;
+    const auto [least, most] = std::ranges::minmax(formerlyClosed_);
+    closedUpTo_ = least;
+    while (nextDue() < most) runNext();
+    closeUpTo(most);
+    formerlyClosed_.clear();
+  }
 
   std::int64_t nextDue() const override {
     if (window_.length == window_.slide) return slices_.agenda.next();
@@ -68,6 +81,8 @@ class TimeStore final : public WindowStore {
   void slideTo(std::int64_t end) {
     while (slices_.agenda.next() < end) slices_.takeNext([&](const CurrentKey& key) { queueOf(key).add(key.scope); });
     queues_.visitKeys([&](const CurrentKey& key, void* value) {
+      const auto formerTasks = static_cast<std::uint32_t>(formerlyClosed_.size());
+      if (formerTasks > 0 && formerlyClosed_[detail::ownerOf(detail::keyGroupOf(key.hash), formerTasks)] >= end) return;
       SliceQueue& queue = *static_cast<SliceQueue*>(value);
       onResult_(key, end - window_.length, end, queue.fold(layout_, slices_.table, key, scratch_));
       queue.dropBefore(end + window_.slide - window_.length, slices_.table, key);
@@ -83,6 +98,7 @@ class TimeStore final : public WindowStore {
   detail::KeyedTable queues_{detail::ValueLayout<SliceQueue>::ops()};
   States scratch_;
   Slice latest_;
+  std::vector<std::int64_t> formerlyClosed_;
 };
 
 }  // namespace

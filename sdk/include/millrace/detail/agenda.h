@@ -93,6 +93,8 @@ class Scheduled {
 
   /// After a restore, before `start`.
   virtual void attach(IOutput& unit, TaskContext& context) = 0;
+  /// After `start`, so it may emit.
+  virtual void resume() {}
   /// It is due once the clock is past this. `kEndOfTime` is never.
   virtual std::int64_t nextDue() const = 0;
   /// Does some of what is due at that time.

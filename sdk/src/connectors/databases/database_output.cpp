@@ -149,7 +149,11 @@ class DatabaseOutput::Staging {
 DatabaseOutput::DatabaseOutput() = default;
 DatabaseOutput::~DatabaseOutput() = default;
 
-void DatabaseOutput::declareState(StateDeclarer& state) { state.member("prepared", prepared_); }
+void DatabaseOutput::declareState(StateDeclarer& state) {  // Chunks are kept by the task's index.
+  state.member("prepared", prepared_, [this](std::int64_t& own, std::int64_t former, const FormerTask& task) {
+    if (task.index == context().taskIndex()) own = former;
+  });
+}
 
 void DatabaseOutput::start(const Config& /*config*/, StreamChannel& /*out*/) {
   const std::vector<std::string> fields = incomingFields(context());

@@ -43,8 +43,14 @@ void FileOutput::resolveOptions() {
 }
 
 void FileOutput::declareState(StateDeclarer& state) {
-  state.member("directory", usedDirectory_);
-  state.member("parts", parts_);
+  state.member("directory", usedDirectory_,
+               [](std::string& own, const std::string& former, const FormerTask& /*task*/) {
+                 if (!former.empty()) own = former;
+               });
+  // Parts are named by the task's index.
+  state.member("parts", parts_, [this](std::uint64_t& own, std::uint64_t former, const FormerTask& task) {
+    if (task.index == context().taskIndex()) own = former;
+  });
 }
 
 void FileOutput::start(const Config& /*config*/, StreamChannel& /*out*/) {

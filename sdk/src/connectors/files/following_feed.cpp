@@ -56,6 +56,8 @@ FollowingFeed::FollowingFeed(const FileInput::Options& options, fs::path base, T
   for (const auto& [name, position] : positions) {
     Departed saved{{}, static_cast<std::uint64_t>(position)};
     if (!saved.identity.ParseFromString(name)) fail("the positions of the followed files are damaged");
+    // After a rescale, every task has the positions of all.
+    if (!isOwn(saved.identity)) continue;
     saved.identity.gone_unix_ms() != 0 ? departed_.push_back(saved) : restored_.push_back(saved);
   }
   // So that a task with no files is idle.
@@ -184,9 +186,7 @@ bool FollowingFeed::consider(const Sighting& sighting) {
   const bool isComplete = file->isCompressed() || seemsComplete(file->status(), !sighting.isWanted);
   if (firstLine == head.size() && firstLine < kLongestFirstLine && !isComplete) return false;
   file->identity.set_first_line(XXH3_64bits(head.data(), firstLine));
-  if (file->identity.first_line() % static_cast<unsigned>(task_.taskCount()) !=
-      static_cast<unsigned>(task_.taskIndex()))
-    return true;
+  if (!isOwn(file->identity)) return true;
 
   if (!inherit(*file)) {
     if (!sighting.isWanted && toTimestamp(sighting.status.st_mtim) < began_) return true;

@@ -41,6 +41,9 @@ class FollowingFeed final : public Feed {
     bool isComplete;
   };
 
+  bool isOwn(const pb::FollowedFile& file) const {
+    return file.first_line() % static_cast<unsigned>(task_.taskCount()) == static_cast<unsigned>(task_.taskIndex());
+  }
   Sightings look() const;
   void scan();
   void reopen(const Sightings& sightings);
