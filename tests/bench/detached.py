@@ -55,8 +55,8 @@ class Detached:
         self._cluster = cluster
         self._name = cluster.detach(topology, *arguments)
 
-    def command(self, command: str) -> str:
-        return self._cluster.command(command, self._name).stdout
+    def command(self, command: str, *arguments: str) -> str:
+        return self._cluster.command(command, self._name, *arguments).stdout
 
     def status(self) -> Status:
         """Fails if the topology has ended."""

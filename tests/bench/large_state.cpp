@@ -1,12 +1,13 @@
 // Loads many keys into keyed state, then changes 1% of them a second until it is stopped. At the end the input prints
 // what it sent and each task what it holds, as `sent|held KEYS TOTAL DIGEST`; the tasks' lines must add up to the
-// input's.
+// input's. After a restore the input prints `last T` and each task `first T`: when the flow stopped and went on.
 #include <millrace/millrace.h>
 
 #include <algorithm>
 #include <chrono>
 #include <cstdint>
 #include <ostream>
+#include <utility>
 
 using namespace millrace;
 
@@ -27,14 +28,21 @@ struct Audit {
   }
 };
 
+std::int64_t unixMicros() { return std::chrono::system_clock::now().time_since_epoch() / std::chrono::microseconds(1); }
+
 class Changes : public IInput {
  public:
   explicit Changes(std::int64_t keys) : keys_(keys) {}
 
   void declareOutputFields(FieldsDeclarer& declarer) override { declarer.declare({"key", "amount"}); }
-  void declareState(StateDeclarer& state) override { state.position("next", next_); }
+  void declareState(StateDeclarer& state) override {
+    state.position("next", next_);
+    state.member("emitted-at", emittedAt_);
+  }
 
   void nextTuple() override {
+    if (std::exchange(isFresh_, false) && emittedAt_ > 0) context().output() << "last " << emittedAt_ << '\n';
+    emittedAt_ = unixMicros();
     const bool isLoading = next_ < keys_;
     for (const std::int64_t stop = next_ + keys_ / 100 / kStepsPerSecond; next_ < stop; ++next_)
       channel().emit(keyOf(next_), amountOf(next_));
@@ -61,13 +69,18 @@ class Changes : public IInput {
 
   std::int64_t keys_;
   std::int64_t next_ = 0;
+  std::int64_t emittedAt_ = 0;
+  bool isFresh_ = true;
   Clock::time_point due_;
 };
 
 class Sums : public IOutput {
  public:
   void declareState(StateDeclarer& state) override { state.keyed("sums", sums_); }
-  void execute(const Tuple& tuple) override { sums_.value() += tuple.getInt(1); }
+  void execute(const Tuple& tuple) override {
+    if (std::exchange(isFresh_, false)) context().output() << "first " << unixMicros() << '\n';
+    sums_.value() += tuple.getInt(1);
+  }
   void end() override {
     Audit audit;
     sums_.forEach([&](const Tuple& key, std::int64_t sum) { audit.add(key.getInt(0), sum); });
@@ -76,6 +89,7 @@ class Sums : public IOutput {
 
  private:
   KeyedValue<std::int64_t> sums_;
+  bool isFresh_ = true;
 };
 
 }  // namespace

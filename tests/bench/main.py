@@ -8,8 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import (checkpoints, edges, files, idle, languages, large_state, nexmark, plugins, recovery, scale,
-                        services, startup, windows, wordcount)
+from benchmarks import (checkpoints, edges, files, idle, languages, large_state, nexmark, operations, plugins,
+                        recovery, scale, services, startup, windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -31,6 +31,9 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "postgres": services.run_postgres,
     "plugins": plugins.run,
     "languages": languages.run,
+    "changes": operations.run_changes,
+    "watching": operations.run_watching,
+    "api": operations.run_api,
 }
 
 

@@ -16,6 +16,7 @@ class Changes : public ::testing::Test {
   }
   void startCounting(const Command& command) {
     submitter_ = cluster_.start(command + Command{"--remote", "--name", "words"});
+    await("the submission", [&] { return !cluster_.status("words").is_over(); });
     awaitProgress();
   }
   void awaitProgress() const {

@@ -98,6 +98,8 @@ class Dashboard(ServedTest):
         self.show("fifty")
         self.page.await_text("enrich", ".node.bottleneck")
         self.page.photograph("fifty")
+        fused = self.api("GET", "topologies/fifty")["units"][2:]
+        self.assertLess(sum(unit["busy"] for unit in fused), 0.5)
         boxes = self.page.evaluate("[...document.querySelectorAll('.box')].map(box => box.getBoundingClientRect())")
         self.assertEqual(len(boxes), 50)
         for box in boxes:

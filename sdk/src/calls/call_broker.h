@@ -11,6 +11,9 @@
 
 namespace millrace {
 
+/// Fixed, because a request's field is its call's id and then the function's name.
+constexpr std::size_t kCallIdDigits = 32;
+
 /// Holds calls between their clients and the topologies that serve them, in memory, with no socket or clock. Each call
 /// is handed out once.
 class CallBroker {

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 
 #include "base/text.h"
-#include "metrics/totals.h"
 
 namespace millrace {
 namespace {
@@ -18,34 +18,13 @@ std::string percent(double share) { return fmt::format("{:.0f}%", 100 * share); 
 
 const pb::UnitView& viewOf(const pb::TopologyView& view, UnitId unit) { return view.units(static_cast<int>(unit)); }
 
-/// The units of a chain share a thread, and each one's time includes that of those it feeds.
-UnitId costliestInChain(const Layout& layout, const pb::TopologyView& view, UnitId head) {
-  const auto secondsIn = [&](UnitId id) {
-    const pb::UnitView& unit = viewOf(view, id);
-    return id == head ? static_cast<double>(unit.load().busy()) * unit.tasks()
-                      : meanOf(unit.counters().latency()) * unit.load().rate() / 1000;
-  };
-  std::pair<double, UnitId> costliest{-1, head};
-  for (std::vector<UnitId> waiting{head}; !waiting.empty();) {
-    const UnitId unit = waiting.back();
-    waiting.pop_back();
-    double own = secondsIn(unit);
-    for (const EdgeId edge : layout.edgesFrom(unit)) {
-      if (layout.isFused(layout.edge(edge).to_unit()))
-        own -= secondsIn(waiting.emplace_back(layout.edge(edge).to_unit()));
-    }
-    costliest = std::max(costliest, {own, unit});
-  }
-  return costliest.second;
-}
-
 void findBottleneck(const Layout& layout, const std::vector<pb::Load>& loads, pb::TopologyView& view) {
-  std::optional<TaskId> busiest;
-  for (TaskId task = 0; task < layout.taskCount(); ++task) {
-    if (!layout.isFused(layout.unitOf(task)) && (!busiest || loads[task].busy() > loads[*busiest].busy()))
-      busiest = task;
-  }
-  const float busy = loads[*busiest].busy();
+  const auto busyOf = [&](TaskId task) { return loads[task].busy(); };
+  const auto threadBusy = [&](const std::vector<TaskId>& chain) {
+    return std::transform_reduce(chain.begin(), chain.end(), 0.0F, std::plus(), busyOf);
+  };
+  const std::vector<TaskId> busiest = std::ranges::max(layout.chains(), {}, threadBusy);
+  const float busy = threadBusy(busiest);
   const bool isHeldBack = std::ranges::any_of(loads, [](const pb::Load& load) { return load.blocked() > 0.3F; });
   if (busy < (isHeldBack ? 0.5F : kSaturated)) {
     const bool flows = std::ranges::any_of(loads, [](const pb::Load& load) { return load.rate() > 0; });
@@ -56,18 +35,20 @@ void findBottleneck(const Layout& layout, const std::vector<pb::Load>& loads, pb
                       percent(busy))
                 : "No tuples are flowing.");
   }
-  const UnitId head = layout.unitOf(*busiest);
-  const pb::UnitView& unit = viewOf(view, costliestInChain(layout, view, head));
-  const bool isUneven = unit.load().busy() < 0.7F * busy;
+  const TaskId task = std::ranges::max(busiest, {}, busyOf);
+  const pb::UnitView& unit = viewOf(view, layout.unitOf(task));
+  const std::string rest = busyOf(task) < 0.9F * busy ? ", in a thread that other units fill" : "";
   view.set_bottleneck(unit.name());
-  view.add_diagnosis(isUneven ? fmt::format("The bottleneck is '{0}': its task {0}-{1} is busy {2} of the time, and "
-                                            "its {3} tasks {4} on average, so its work is uneven.",
-                                            unit.name(), layout.indexOf(*busiest), percent(busy), unit.tasks(),
-                                            percent(unit.load().busy()))
-                              : fmt::format("The bottleneck is '{}': with {} it is busy {} of the time{}. More tasks "
-                                            "help if there are cores to spare.",
-                                            unit.name(), counted(unit.tasks(), "task"), percent(unit.load().busy()),
-                                            isHeldBack ? ", and holds the others back" : ""));
+  view.add_diagnosis(
+      unit.load().busy() < 0.7F * busyOf(task)
+          ? fmt::format("The bottleneck is '{}': its task {} is busy {} of the time{}, and its {} tasks {} on "
+                        "average, so its work is uneven.",
+                        unit.name(), layout.taskName(task), percent(busyOf(task)), rest, unit.tasks(),
+                        percent(unit.load().busy()))
+          : fmt::format("The bottleneck is '{}': with {} it is busy {} of the time{}{}. More tasks help if there are "
+                        "cores to spare.",
+                        unit.name(), counted(unit.tasks(), "task"), percent(unit.load().busy()), rest,
+                        isHeldBack ? ", and holds the others back" : ""));
 }
 
 void findHotKeys(const Layout& layout, const std::vector<pb::Load>& loads, const std::vector<pb::WorkerReport>& reports,

@@ -52,10 +52,10 @@ Lifecycle Lifecycle::changeTo(pb::Submission former) const {
   record.set_paused(false);
   record.set_checkpoint_is_last(false);
   record.set_stopped_cleanly(false);
-  record.set_adapting(true);
-  // On the way back, a stop that was asked for meanwhile still holds.
-  if (change.stage() == pb::Change::DUE) record.set_suspending(false);
+  // On the way back the checkpoint fits as it is, and a stop that was asked for meanwhile still holds.
+  record.set_adapting(change.stage() == pb::Change::DUE);
   if (change.stage() == pb::Change::DUE) {
+    record.set_suspending(false);
     if (discoveries_) *record.mutable_change()->mutable_discoveries() = discoveries_->units();
     keepDiscoveriesFor(change.other().plan(), start);
   } else {

@@ -28,6 +28,28 @@ pb::Load sumOf(std::span<const pb::Load> tasks) {
   return sum;
 }
 
+/// Fused tasks report their thread's time, and a task's latency includes that of those it feeds. This leaves each task
+/// the part that is its own.
+void shareOutThreads(const Lifecycle& run, std::vector<pb::Load>& loads) {
+  const Layout& layout = run.layout();
+  std::vector<double> millis(layout.unitCount()), tuples(layout.unitCount());
+  for (const pb::WorkerReport& report : run.reports()) {
+    for (const pb::UnitCounters& unit : report.counters()) {
+      millis.at(unit.unit()) += unit.latency().sum();
+      tuples.at(unit.unit()) += static_cast<double>(unit.latency().count());
+    }
+  }
+  for (TaskId task = 0; task < layout.taskCount(); ++task) {
+    const UnitId unit = layout.unitOf(task);
+    if (!layout.isFused(unit)) continue;
+    const UnitId from = layout.edge(layout.edgesInto(unit).front()).from_unit();
+    pb::Load& feeder = loads[layout.taskId(from, layout.indexOf(task))];
+    const double share = millis[unit] / std::max(tuples[unit], 1.0) * loads[task].rate() / 1000;
+    loads[task].set_busy(std::min(static_cast<float>(share), feeder.busy()));
+    feeder.set_busy(feeder.busy() - loads[task].busy());
+  }
+}
+
 /// What a unit emits, or if that is nothing what it reads.
 std::vector<std::pair<UnitId, std::uint32_t>> streamsOf(const Layout& layout, UnitId unit) {
   std::vector<std::pair<UnitId, std::uint32_t>> streams;
@@ -75,6 +97,7 @@ std::vector<pb::Load> Monitor::loadsSince(const Readings& earlier, const Lifecyc
     loads[task].set_busy(share(&Reading::busy));
     loads[task].set_blocked(share(&Reading::blocked));
   }
+  shareOutThreads(run, loads);
   return loads;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/fail.h"
 #include "cache/public_cache.h"
+#include "calls/call_broker.h"
 #include "client/log_lines.h"
 #include "client/master_services.h"
 #include "client/package.h"
@@ -208,7 +209,7 @@ HttpResponse useCache(const Exchange& exchange) {
 HttpResponse callFunction(const Exchange& exchange) {
   pb::Request request;
   pb::Call& call = *request.mutable_call();
-  call.set_id(randomHex(40));
+  call.set_id(randomHex(kCallIdDigits));
   call.set_function(exchange.part("function"));
   call.set_arguments(exchange.request.body);
   call.set_timeout_millis(exchange.number("timeout-ms").value_or(30000));

@@ -36,7 +36,7 @@ def run(options: Options) -> None:
         if (restarts := job.status().restarts) != len(restores):
             raise BenchError(f"{len(restores)} kills led to {restarts} restarts")
         job.command("kill")
-        _check_sums(job.command("logs"))
+        check_sums(job.command("logs"), KEYS)
 
     print(f"the restored sums equal what was sent; the stored series peaked at {peak_bytes / report.MEGABYTE:.0f} MB")
     report.table(["checkpoints", "seen", "longest task pause, ms", "MB written", "ms until published"],
@@ -88,12 +88,12 @@ def _restore(millrace: MillraceCluster, job: Detached) -> Restore:
     return Restore(stored_bytes, time.perf_counter() - start)
 
 
-def _check_sums(printed: str) -> None:
+def check_sums(printed: str, keys: int) -> None:
     def total(what: str) -> list[int]:
         rows = [line.split()[1:] for line in printed.splitlines() if line.startswith(f"{what} ")]
         return [sum(map(int, column)) % 2**64 for column in zip(*rows)]
 
-    if total("sent")[:1] != [KEYS] or total("held") != total("sent"):
+    if total("sent")[:1] != [keys] or total("held") != total("sent"):
         raise BenchError(f"the restored state differs from what was sent (keys, total, digest):\n{printed}")
 
 

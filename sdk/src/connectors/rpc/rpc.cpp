@@ -11,9 +11,6 @@
 namespace millrace {
 namespace {
 
-/// A request's field is its call's id, and then the function's name.
-constexpr std::size_t kIdDigits = 32;
-
 void checkFunctionName(const std::string& function) {
   if (!isPrintableName(function))
     fail("the function name '{}' must have 1 to {} bytes and no control characters", function, limits::kNameBytes);
@@ -46,7 +43,7 @@ struct RpcClient::Brokers {
   std::optional<ClusterAccess> cluster{};
   bool isInLocalRun = false;
   std::map<std::string, std::unique_ptr<MasterClient>> clients{};
-  const std::string identity = randomHex(kIdDigits / 2);
+  const std::string identity = randomHex(kCallIdDigits / 2);
   std::uint64_t calls = 0;
 };
 
@@ -150,9 +147,9 @@ void ReplyOutput::start(const Config& /*config*/, StreamChannel& /*out*/) {
 
 void ReplyOutput::execute(const Tuple& tuple) {
   const std::string_view call = tuple.getString("request");
-  if (call.size() <= kIdDigits) fail("the field 'request' is not one that a request input emitted");
+  if (call.size() <= kCallIdDigits) fail("the field 'request' is not one that a request input emitted");
   pb::Request request;
-  request.mutable_answer()->set_id(std::string(call.substr(0, kIdDigits)));
+  request.mutable_answer()->set_id(std::string(call.substr(0, kCallIdDigits)));
   std::string& result = *request.mutable_answer()->mutable_result();
   const detail::ValueView& value = tuple.views()[indexOfField(tuple.fields(), "result", "")];
   value.type == ValueType::Bytes ? void(result = value.bytes()) : appendText(result, value);
@@ -160,7 +157,7 @@ void ReplyOutput::execute(const Tuple& tuple) {
     checkSize("a result has", result.size());
     // Calls do not outlive their broker, so there is nobody to wait for.
     if (Clock::now() < replying_->skipUntil) return context().counter("lost-replies").add();
-    replying_->client.brokers_->of(std::string(call.substr(kIdDigits))).call(std::move(request));
+    replying_->client.brokers_->of(std::string(call.substr(kCallIdDigits))).call(std::move(request));
   } catch (const Error& error) {
     context().logger().warn(fmt::format("a call is left to time out: {}", error.what()));
     context().counter("lost-replies").add();
