@@ -28,7 +28,8 @@ int main(int argc, char** argv) {
   std::string http;
   std::vector<std::string> httpHosts;
   OptionDeclarer web;
-  web.add("http", http, "HOST:PORT for the dashboard and the API; by default loopback and the port after --listen's");
+  web.add("http", http,
+          "the HOST:PORT of the dashboard and the API; by default loopback and the port after --listen's");
   web.add("http-host", httpHosts, "further names that browsers reach it by");
   addOptionFlags(flags, web);
 

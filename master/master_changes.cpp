@@ -9,9 +9,10 @@
 namespace millrace {
 namespace {
 
-void requireSteady(const Run& run) {
+void requireSteady(const Run& run, bool dropsState = false) {
   const pb::Change& change = run.lifecycle().record().change();
-  if (run.lifecycle().isSteady()) return;
+  // The first checkpoint after a savepoint clears the list of units to drop.
+  if (run.lifecycle().isSteady() && !(dropsState && run.lifecycle().record().adapting())) return;
   fail("{} {}", run.name(),
        run.lifecycle().isOver()              ? "has ended"
        : change.stage() != pb::Change::DONE  ? "is still " + change.description()
@@ -69,7 +70,7 @@ void MasterCore::change(const pb::ChangeRequest& request) {
   Run& run = find(request.topology());
   if (request.id().empty()) fail("the request is damaged: it has no id");
   if (run.lifecycle().record().change().id() == request.id()) return;
-  requireSteady(run);
+  requireSteady(run, !request.dropped().empty());
   pb::Change change = describeChange(run, request, rooms(&run).size());
   checkSubmission(change.other());
   const Layout layout(change.other().plan());

@@ -45,6 +45,8 @@ int rescaleTopology(const Arguments& arguments) {
     const char* const end = word.data() + word.size();
     if (equals == std::string::npos || std::from_chars(&word[equals + 1], end, count).ptr != end)
       fail("'{}' is not of the form UNIT=N", word);
+    if (std::ranges::count(change.tasks(), word.substr(0, equals), &pb::ChangeRequest::Tasks::unit) > 0)
+      fail("unit '{}' is named twice", word.substr(0, equals));
     pb::ChangeRequest::Tasks& tasks = *change.add_tasks();
     tasks.set_unit(word.substr(0, equals));
     tasks.set_count(count);

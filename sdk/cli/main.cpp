@@ -113,7 +113,8 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   if (takes(kSpread)) add("slaves", po::value(&arguments.spread)->value_name("N"), "how many slaves to spread over");
   if (takes(kUndo)) add("undo", po::bool_switch(&arguments.undo), "let it take work again");
   if (takes(kSample))
-    add("limit", po::value(&arguments.limit)->value_name("N"), "stop after this many tuples; by default 10");
+    add("limit", po::value(&arguments.limit)->value_name("N"),
+        "stop after this many tuples; by default 10, or none with --follow");
   if (takes(kForce)) add("force", po::bool_switch(&arguments.force), "stop at once, without draining");
   if (takes(kFollow)) add("follow,f", po::bool_switch(&arguments.follow), "go on until the topology ends");
   if (takes(kCondition)) {

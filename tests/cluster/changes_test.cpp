@@ -103,6 +103,8 @@ TEST_F(Changes, UpgradeKeepsStateByNameAndGoesBackIfItCannotStart) {
   EXPECT_EQ(broken.status, 1);
   EXPECT_THAT(broken.err, AllOf(HasSubstr("goes on as it was"), HasSubstr("this version cannot start")));
   awaitProgress();
+  EXPECT_THAT(upgradeTo(words("stuck") + Command{"-Dmillrace.trial-ms=500"}).err,
+              AllOf(HasSubstr("goes on as it was"), HasSubstr("did not start within 500 ms")));
   succeed({"pack", programPath("operated"), "-o", dir_ / "package"});
   succeed({"upgrade", "words", dir_ / "package"});
   ASSERT_EQ(upgradeTo(words("second")).status, 0);
@@ -114,7 +116,7 @@ TEST_F(Changes, ThatWouldLoseStateAreRefusedBeforeAnythingStops) {
   startCounting(words("second"));
   const int worker = cluster_.status("words").workers(0).pid();
   EXPECT_THAT(millrace({"rescale", "words", "count=3"}).err,
-              HasSubstr("unit 'count' has the member 'seen', which cannot be split"));
+              HasSubstr("unit 'count' has the state 'seen', which cannot be split"));
   EXPECT_THAT(upgradeTo(words("renamed")).err, HasSubstr("no longer has the state 'counts'"));
   EXPECT_THAT(millrace({"rescale", "words", "cuont=3"}).err, HasSubstr("did you mean 'count'?"));
   EXPECT_THAT(millrace({"rescale", "words", "lines=0"}).err, HasSubstr("cannot have 0 tasks"));
@@ -136,6 +138,39 @@ TEST_F(Changes, SavepointStartsAnotherShapeAnywhere) {
   startCounting(words("first") + Command{"--from-savepoint", first});
   succeed({"stop", "words", "--to", dir_ / "second"});
   expectExactCounts(cluster_.run(words("second", "0") + Command{"--local", "--from-savepoint", dir_ / "second"}));
+}
+
+TEST_F(Changes, RescaledRunResumesInItsStateDirectory) {
+  const Command kept{"--state-dir", dir_ / "state"};
+  startCounting(words("first") + kept);
+  succeed({"rescale", "words", "count=5"});
+  succeed({"kill", "words"});
+  expectExactCounts(cluster_.run(words("first", "0") + kept + Command{"--remote"}));
+}
+
+TEST_F(Changes, CopyOfASavepointLosesNoRowAndAnUpgradeRunsItsSetup) {
+  writeFile(dir_ / "rows", rows(0, 20000));
+  const auto job = [&](const std::string& table, int rate) {
+    writeFile(dir_ / "job.yaml", fmt::format(R"(name: words
+units:
+  in: {{type: line-input, options: {{path: {0}/rows, rate: {2}}}}}
+  db: {{type: sqlite-output, options: {{database: {0}/db, table: {1}, setup: CREATE TABLE IF NOT EXISTS {1} (line)}}}}
+streams: [{{from: in, to: db, grouping: shuffle}}]
+)",
+                                             dir_.path().string(), table, rate));
+    return dir_ / "job.yaml";
+  };
+  succeed({"submit", job("a", 100), "--detach"});
+  awaitProgress();
+  succeed({"upgrade", "words", job("b", 100)});
+  succeed({"stop", "words", "--to", dir_ / "saved"});
+  fs::copy(dir_ / "saved", dir_ / "copy", fs::copy_options::recursive);
+  succeed({"submit", job("b", 100), "--from-savepoint", dir_ / "saved", "--detach"});
+  const std::uint64_t first = cluster_.status("words").checkpoint().id();
+  await("some commits", [&] { return cluster_.status("words").checkpoint().id() > first + 3; });
+  succeed({"kill", "words", "--force"});
+  succeed({"submit", job("b", 0), "--from-savepoint", dir_ / "copy"});
+  EXPECT_EQ(SqliteFile(dir_ / "db").query("SELECT count(*) FROM (SELECT * FROM a UNION SELECT * FROM b)"), "20000\n");
 }
 
 TEST_F(Changes, SlavesDrainWithoutARestartAndTakeWorkAgain) {

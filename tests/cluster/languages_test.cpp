@@ -74,7 +74,7 @@ streams: [{from: rows, to: echo, grouping: shuffle}, {from: echo, to: minutes}, 
 TEST_P(Languages, SamplesOwnBoltPassesAnyBytesAndLongLines) {
   writeFile(dir_ / "in.txt", "caf\xe9 \xF0\x9F\x98\x80 \"a\\\x01 end\n" + std::string(3000000, 'x') + " end\n");
   const Outcome outcome = run({"multilang_wordcount", "--input", dir_ / "in.txt", "--output", dir_ / "out", "--command",
-                               "python3 " MILLRACE_SOURCE "/samples/multilang_wordcount/split.py"});
+                               std::string("python3 ") + MILLRACE_SOURCE "/samples/multilang_wordcount/split.py"});
   ASSERT_EQ(outcome.status, 0) << outcome.err;
   EXPECT_TRUE(readParts(dir_ / "out") == sorted({"caf\xe9\t1", "\xF0\x9F\x98\x80\t1", "\"a\\\x01\t1", "end\t2",
                                                  std::string(3000000, 'x') + "\t1"}));

@@ -30,6 +30,7 @@ pb::Submission submission(pb::Guarantee guarantee) {
     unit.set_name(name);
     unit.set_tasks(tasks);
   }
+  plan.mutable_units(0)->set_is_input(true);
   for (const auto& [key, value] :
        {std::pair{"millrace.checkpoint-ms", "200"}, std::pair{"millrace.max-restarts", "1000"}}) {
     pb::Setting& setting = *plan.add_config();

@@ -90,6 +90,7 @@ class Tally : public IOutput {
   }
   void start(const Config& /*config*/, StreamChannel& /*out*/) override {
     if (version_ == "broken") throw std::runtime_error("this version cannot start");
+    if (version_ == "stuck") context().sleepFor(std::chrono::hours(1));
     std::cout << "version " << version_ << '\n';
   }
   void execute(const Tuple& /*tuple*/) override {
@@ -128,7 +129,7 @@ int main(int argc, char** argv) {
   std::string output;
   CommandLine flags;
   flags.add("shape", shape, "clicks, odd or fifty")
-      .add("version", version, "in place of a shape, a word count: first, second, renamed or broken")
+      .add("version", version, "in place of a shape, a word count: first, second, renamed, stuck or broken")
       .add("input", input.path, "its text")
       .add("rate", input.recordsPerSecond, "its lines a second")
       .add("output", output, "its directory")

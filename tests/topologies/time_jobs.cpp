@@ -21,7 +21,7 @@ class Events : public IInput {
   }
   void nextTuple() override {
     for (int count = 0; count < 10; ++count) {
-      const auto next = static_cast<std::size_t>(taken_++ * context().taskCount() + context().taskIndex());
+      const auto next = static_cast<std::size_t>(taken_++) * context().taskCount() + context().taskIndex();
       if (next >= events_.size()) return channel().emitEnd();
       const Event& event = events_[next];
       channel().emit(event.id, event.key, event.value, Timestamp(event.millis * 1ms));

@@ -20,7 +20,7 @@ class Readings : public IInput {
 /// The inputs `a` and `b` into a sum by key.
 class EventTimes : public ::testing::Test {
  protected:
-  void begin(Window window, EventTime time = {"time"}) {
+  void begin(Window window, const EventTime& time = {"time"}) {
     for (const char* input : {"a", "b"}) builder_.setInput<Readings>(input).eventTime(time);
     builder_.filter("both", 1, [](const Tuple& /*tuple*/) { return true; }).shuffleGrouping("a").shuffleGrouping("b");
     builder_.window("sums", 2, "both", window.by({"key"}), {Aggregate::sum("value")});

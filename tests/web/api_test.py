@@ -15,8 +15,11 @@ from served import ServedTest, wait_for
 class Access(ServedTest):
     def test_every_route_but_health_needs_a_token_and_the_read_only_one_changes_nothing(self) -> None:
         self.assertEqual(self.ask("GET", "/healthz", token=""), (200, b"ok\n"))
+        self.assertEqual(self.ask("HEAD", "/healthz", token=""), (200, b""))
+        self.assertEqual(self.ask("GET", "/healthz", None, "", **{"Transfer-Encoding": "chunked"})[0], 413)
         readable = []
-        for path, operations in {"/": {"get": {}}, **self.api("GET", "openapi.json")["paths"]}.items():
+        paths: dict[str, dict[str, object]] = {"/": {"get": {}}, **self.api("GET", "openapi.json")["paths"]}
+        for path, operations in paths.items():
             for method in map(str.upper, operations):
                 target = re.sub(r"\{\w+\}", "none", path)
                 for token in ("", "wrong") if path != "/healthz" else ():
@@ -125,6 +128,9 @@ class Diagnosing(ServedTest):
         details = self.api("GET", "topologies/odd?details")
         self.assertEqual(details["config"], {"api.token": "***", "database": "***", "region": "north"})
         self.assertIn("stack:", details["failures"][0]["message"])
+        self.assertIn("tuple from", details["failures"][0]["message"])
+        self.assertNotRegex(self.ask("GET", "/api/topologies/odd?details", token="read_only_token")[1],
+                            b'tuple from|hot key|"share"')
         schemas = self.api("GET", "openapi.json")["components"]["schemas"]
         self.assertEqual(set(details), set(schemas["Topology"]["properties"]))
         self.assertEqual(set(details["units"][0]), set(schemas["Unit"]["properties"]))

@@ -9,14 +9,13 @@ import time
 import unittest
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import urlsplit
 
 BIN = Path(os.environ.get("MILLRACE_BUILD", Path(__file__).resolve().parents[2] / "build")) / "bin"
-T = TypeVar("T")
 
 
-def wait_for(what: str, look: Callable[[], T]) -> T:
+def wait_for(what: str, look: Callable[[], Any]) -> Any:
     deadline = time.monotonic() + 90
     while not (found := look()):
         if time.monotonic() > deadline:

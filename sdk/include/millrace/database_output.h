@@ -41,13 +41,15 @@ class DatabaseOutput : public ITransactionalOutput {
   DatabaseOutput();
 
   virtual const TableOptions& table() const = 0;
-  virtual std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields) = 0;
+  virtual std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields, bool isSetUp) = 0;
 
  private:
   class Staging;
 
   /// The last chunk that is in a checkpoint.
   std::int64_t prepared_ = 0;
+  /// The SQL that has been run, which an upgrade may change.
+  std::string setup_;
   std::unique_ptr<Staging> staging_;
 };
 

@@ -25,7 +25,7 @@ class PostgresOutput : public DatabaseOutput {
 
  private:
   const TableOptions& table() const override { return options_.table; }
-  std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields) override;
+  std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields, bool isSetUp) override;
 
   Options options_;
 };

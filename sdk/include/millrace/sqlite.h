@@ -22,7 +22,7 @@ class SqliteOutput : public DatabaseOutput {
 
  private:
   const TableOptions& table() const override { return options_.table; }
-  std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields) override;
+  std::unique_ptr<Database> makeDatabase(const std::vector<std::string>& fields, bool isSetUp) override;
 
   Options options_;
 };

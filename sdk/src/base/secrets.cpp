@@ -10,11 +10,11 @@ namespace {
 bool namesSecret(std::string text) {
   const bool isKey = text.ends_with("key") || text.find("key=") != std::string::npos;
   std::erase_if(text, [](char c) { return c == '-' || c == '_' || c == '.'; });
-  return isKey ||
-         std::ranges::any_of(std::initializer_list<std::string_view>{"pass", "pwd", "secret", "token", "credential",
-                                                                     "auth", "bearer", "apikey", "accesskey",
-                                                                     "privatekey", "keypem", "jaas", "signature"},
-                             [&](std::string_view word) { return text.find(word) != std::string::npos; });
+  return isKey || std::ranges::any_of(
+                      std::initializer_list<std::string_view>{"pass", "pwd", "secret", "token", "credential", "auth",
+                                                              "bearer", "apikey", "accesskey", "privatekey", "keypem",
+                                                              "jaas", "signature", "hook"},
+                      [&](std::string_view word) { return text.find(word) != std::string::npos; });
 }
 
 }  // namespace
@@ -22,7 +22,7 @@ bool namesSecret(std::string text) {
 std::string masked(const std::string& name, const std::string& value) {
   constexpr std::size_t kLongest = 500;
   // Such as `password=...` in a connection string, `--token ...` in a command, or `user:password@host` in a URL.
-  const bool hasParts = value.find_first_of("= ") != std::string::npos;
+  const bool hasParts = value.find_first_of("=: ") != std::string::npos;
   const bool hasLogin = value.find('@') != std::string::npos && value.find(':') < value.rfind('@');
   const bool isSecret =
       namesSecret(boost::to_lower_copy(name)) || (hasParts && namesSecret(boost::to_lower_copy(value))) || hasLogin;

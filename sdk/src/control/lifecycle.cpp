@@ -94,6 +94,7 @@ void Lifecycle::beginRunning() {
 }
 
 void Lifecycle::tick(Time now) {
+  limitTrial(now);
   if (record_.phase() != Record::RUNNING || !allReached(Report::RUNNING)) return;
   if (!record_.started()) {
     edit().set_started(true);

@@ -91,6 +91,7 @@ class Lifecycle {
     std::vector<pb::WorkerReport> reports;
     std::optional<Time> checkpointBegan;
     std::optional<Time> nextCheckpoint;
+    std::optional<Time> trialEnd;
     Duration interval{};
     std::uint64_t committed = 0;
     bool concluding = false;
@@ -102,6 +103,7 @@ class Lifecycle {
   bool allReached(pb::WorkerReport::Stage stage) const;
   std::vector<std::string> undiscovered() const;
   void endChange(std::string error);
+  void limitTrial(Time now);
   void beginRunning();
   Duration nextInterval();
   void advanceCheckpoints(Time now);

@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include "control/lifecycle.h"
+#include "topology/planner.h"
+#include "topology/settings.h"
 
 namespace millrace {
 
 bool Lifecycle::isSteady() const {
   return record_.outcome() == pb::RunRecord::UNDECIDED && !record_.draining() && !record_.suspending() &&
-         !record_.adapting() && record_.change().stage() == pb::Change::DONE;
+         record_.change().stage() == pb::Change::DONE && record_.change().dropped().empty();
 }
 
 void Lifecycle::stopWithSavepoint() {
@@ -34,6 +36,19 @@ void Lifecycle::endChange(std::string error) {
   change.clear_dropped();
   change.clear_discoveries();
   change.set_error(std::move(error));
+}
+
+void Lifecycle::limitTrial(Time now) {
+  if (record_.change().stage() != pb::Change::ON_TRIAL || !isUnderWay()) return;
+  const std::int64_t millis = settings::kTrialMillis.in(configOf(layout_->plan(), {}));
+  if (!attempt_.trialEnd) attempt_.trialEnd = now + std::chrono::milliseconds(millis);
+  if (now < attempt_.trialEnd) return;
+  pb::Failure failure;
+  failure.set_kind(pb::Failure::FAULT);
+  failure.set_message(fmt::format("it did not {} within {} ms, which is {}",
+                                  record_.started() ? "take a checkpoint" : "start", millis,
+                                  settings::kTrialMillis.key));
+  onFailure(failure, now);
 }
 
 bool Lifecycle::isChangeDue() const {

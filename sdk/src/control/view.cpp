@@ -30,6 +30,19 @@ const char* stateOf(const pb::RunRecord& record) {
   return record.outcome() == pb::RunRecord::KILLED ? "killed" : "failed";
 }
 
+void hideTuples(pb::TopologyView& view) {
+  const auto cut = [](std::string* text) { text->resize(std::min(text->size(), text->find("\n  tuple from '"))); };
+  cut(view.mutable_error());
+  cut(view.mutable_change()->mutable_error());
+  for (pb::Notice& notice : *view.mutable_notices()) cut(notice.mutable_text());
+  if (view.has_details()) {
+    for (pb::PastFailure& failure : *view.mutable_details()->mutable_failures()) cut(failure.mutable_message());
+  }
+  for (pb::UnitView& unit : *view.mutable_units()) unit.clear_hot_keys();
+  // The sentences after the first are about hot keys.
+  while (view.diagnosis_size() > 1) view.mutable_diagnosis()->RemoveLast();
+}
+
 std::vector<std::string> lateObjectsOf(const pb::TopologyView& view) {
   std::vector<std::string> names;
   for (const pb::LateObjects& objects : view.late_objects()) {

@@ -16,4 +16,7 @@ pb::CheckpointView describeCheckpoint(const pb::RunRecord& record);
 /// The names of the objects in the view's `late_folder`, each task's in order.
 std::vector<std::string> lateObjectsOf(const pb::TopologyView& view);
 
+/// Leaves out the hot keys, and the tuples that failures quote.
+void hideTuples(pb::TopologyView& view);
+
 }  // namespace millrace

@@ -74,7 +74,8 @@ int Handover::save(Console& console) const {
   }
   std::uint64_t bytes = 0;
   for (const fs::path& source : sources) {
-    if ((bytes += fs::file_size(source)) > limits::kHttpUploadBytes)
+    bytes += fs::file_size(source);
+    if (bytes > limits::kHttpUploadBytes)
       fail("the HTTP API takes up to {} MiB; submit it with millrace", limits::kHttpUploadBytes >> 20);
     prepared.add_objects(readFile(source));
   }

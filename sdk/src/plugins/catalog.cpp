@@ -54,7 +54,7 @@ void checkAbi(const fs::path& path) {
 
 std::string describeLoadError() {
   constexpr std::string_view kUndefined = "undefined symbol: ";
-  const std::string error = ::dlerror();
+  std::string error = ::dlerror();
   const std::size_t at = error.find(kUndefined);
   if (at == std::string::npos) return error;
   return fmt::format("it needs the symbol '{}', which nothing defines; link it to the library that does",

@@ -97,7 +97,7 @@ std::optional<std::size_t> KeyedJournal::writePiece(detail::ByteWriter& out) {
 void KeyedJournal::reserve(std::size_t keys) { table_.rehash(keys + 1); }
 
 template <class IsWanted>
-std::size_t KeyedJournal::read(std::string_view piece, bool isOwn, IsWanted isWanted) {
+std::size_t KeyedJournal::read(std::string_view piece, bool isOwn, const IsWanted& isWanted) {
   struct Entry {
     detail::CurrentKey key;
     std::optional<std::string_view> value;

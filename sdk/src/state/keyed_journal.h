@@ -38,7 +38,7 @@ class KeyedJournal {
  private:
   /// Returns the number of entries.
   template <class IsWanted>
-  std::size_t read(std::string_view piece, bool isOwn, IsWanted isWanted);
+  std::size_t read(std::string_view piece, bool isOwn, const IsWanted& isWanted);
   void write(detail::Slot& slot, detail::ByteWriter& out);
   void writeChanged(detail::ByteWriter& out);
   void beginPass();

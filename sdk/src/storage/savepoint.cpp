@@ -1,5 +1,7 @@
 #include "storage/savepoint.h"
 
+#include <unistd.h>
+
 #include "base/fail.h"
 #include "base/log.h"
 #include "control/resume.h"
@@ -24,22 +26,16 @@ Savepoint::Savepoint(fs::path path, const pb::Plan& plan, const std::vector<std:
       fail("the savepoint '{}' is damaged: it lacks the piece '{}'", path_.string(), piece);
   }
 
-  // Outputs name what they write by the attempt, so runs from one savepoint must not share attempts.
-  constexpr std::uint32_t kAttemptsPerUse = 100000;
-  std::uint32_t uses = 0;
-  try {
-    while (!createFile(path_ / fmt::format("used-{}", uses), "")) ++uses;
-  } catch (const Error& error) {
-    logging::tell(fmt::format("warning: {}; start from this savepoint only once", error.what()));
+  if (!plan.state_dir().empty() && fs::exists(fs::path(plan.state_dir()) / "state"))
+    fail("the state directory '{}' holds a run already; resume that without --from-savepoint", plan.state_dir());
+  // One on a read-only disk serves as well, without the warning.
+  if (::access(path_.c_str(), W_OK) == 0 && !createFile(path_ / "used", "")) {
+    logging::tell(
+        "warning: this savepoint was used before, so what that run has added to the outputs will be there twice");
   }
-  if (uses > 0) logging::tell("this savepoint was used before; what that run has written, this one writes again");
-  record.set_attempt(record.attempt() + uses * kAttemptsPerUse);
 }
 
 void Savepoint::copyTo(StateDirectory& directory) const {
-  if (directory.load())
-    fail("the state directory '{}' holds a run already; resume that without --from-savepoint",
-         directory.path().string());
   for (const std::string& piece : piecesOf(saved_)) {
     const fs::path copy = StateDirectory::piecesIn(directory.path()) / piece;
     fs::copy_file(pathOf(piece), copy);

@@ -14,7 +14,7 @@ class Savepoint {
   const pb::SavedRun& saved() const { return saved_; }
   fs::path pathOf(const std::string& piece) const { return StateDirectory::piecesIn(path_) / piece; }
 
-  /// Fills a state directory, which must hold no checkpoint.
+  /// Fills an empty state directory.
   void copyTo(StateDirectory& directory) const;
 
  private:

@@ -46,8 +46,8 @@ std::vector<std::string> findLosses(const Layout& from, UnitId id, const Layout&
           fmt::format("has the keyed state '{}' behind no fields grouping, so it cannot be split", state.name()));
     } else if (isRescaled && state.kind() != pb::StatePlan::KEYED && !kept->can_hand_over()) {
       losses.push_back(
-          fmt::format("has the member '{}', which cannot be split: make it keyed state or split positions, or "
-                      "declare it with a function that hands it over",
+          fmt::format("has the state '{}', which cannot be split: make it keyed state or split positions, or "
+                      "a member with a function that hands it over",
                       state.name()));
     }
   }

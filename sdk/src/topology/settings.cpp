@@ -11,8 +11,8 @@
 namespace millrace::settings {
 namespace {
 
-constexpr std::array kAll{kQueueBytes, kCheckpointMillis,     kRetries,    kMaxRestarts,
-                          kAckers,     kMessageTimeoutMillis, kMaxPending, kDebug};
+constexpr std::array kAll{kQueueBytes,           kCheckpointMillis, kRetries, kMaxRestarts, kAckers,
+                          kMessageTimeoutMillis, kMaxPending,       kDebug,   kTrialMillis};
 
 void checkSetting(const Config& config, const std::string& key) {
   const auto* const known = std::ranges::find(kAll, key, &Number::key);

@@ -33,6 +33,9 @@ inline constexpr Number kRetries{"millrace.retries", 3, 0, 1000000, false};
 /// The most restarts between two checkpoints.
 inline constexpr Number kMaxRestarts{"millrace.max-restarts", 10, 0, 1000000, false};
 
+/// How long a changed topology has for its start and first checkpoint.
+inline constexpr Number kTrialMillis{"millrace.trial-ms", 60000, 1, 86400000, false};
+
 inline constexpr Number kAckers{"millrace.ackers", 1, 0, 1000000};
 inline constexpr Number kMessageTimeoutMillis{"millrace.message-timeout-ms", 30000, 1, std::int64_t{86400000} * 365};
 inline constexpr Number kMaxPending{"millrace.max-pending", 32768, 1, 1 << 23};

@@ -159,7 +159,7 @@ const Route* findRoute(const HttpRequest& request, bool withAnyMethod) {
     return pattern.starts_with('{') ? !part.empty() : pattern == part;
   };
   for (const Route& route : routes()) {
-    if ((withAnyMethod || route.method == request.method) &&
+    if ((withAnyMethod || route.method == (request.method == "HEAD" ? "GET" : request.method)) &&
         std::ranges::equal(partsOf(route.path), request.path, fits))
       return &route;
   }

@@ -39,7 +39,8 @@ bool HttpRequest::setTarget(std::string_view target) {
   for (std::string& pair : split(target.substr(std::min(mark + 1, target.size())), '&')) {
     std::ranges::replace(pair, '+', ' ');
     const std::size_t equals = std::min(pair.find('='), pair.size());
-    if (!decode(query[pair.substr(0, equals)] = pair.substr(std::min(equals + 1, pair.size())))) return false;
+    std::string& value = query[pair.substr(0, equals)] = pair.substr(std::min(equals + 1, pair.size()));
+    if (!decode(value)) return false;
   }
   return std::ranges::all_of(path, decode);
 }

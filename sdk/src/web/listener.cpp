@@ -40,7 +40,7 @@ class Session : public std::enable_shared_from_this<Session> {
   bool isAdmitted() const { return isAdmitted_; }
   void close() {
     Problem ignored;
-    static_cast<void>(socket_.close(ignored));
+    ignored = socket_.close(ignored);
   }
 
   void readHeader() {
@@ -88,7 +88,8 @@ class Session : public std::enable_shared_from_this<Session> {
     if (auto* response = std::get_if<HttpResponse>(&verdict))
       return write(std::move(*response), parser_->is_done() && parser_->keep_alive());
     const std::size_t limit = std::get<std::size_t>(verdict);
-    if (parser_->content_length().value_or(0) > limit) return refuseFor(http::error::body_limit);
+    if (parser_->content_length().value_or(0) > limit || (limit == 0 && !parser_->is_done()))
+      return refuseFor(http::error::body_limit);
     isAdmitted_ = true;
     parser_->body_limit(limit);
     limitTime(kBodyPatience);
@@ -141,7 +142,7 @@ class Session : public std::enable_shared_from_this<Session> {
     if (std::exchange(response_, {}).keep_alive()) return readHeader();
     // Closing with bytes unread would reset the connection, and the client might not see why.
     Problem ignored;
-    static_cast<void>(socket_.shutdown(tcp::socket::shutdown_send, ignored));
+    ignored = socket_.shutdown(tcp::socket::shutdown_send, ignored);
     isAdmitted_ = false;
     limitTime(1s);
     discardInput({});

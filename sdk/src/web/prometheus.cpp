@@ -65,6 +65,7 @@ void addUnit(Exposition& out, const pb::UnitView& unit, const std::string& label
   add("emitted_total", "Tuples emitted", counters.emitted());
   add("acked_total", "Messages or tuples acked", counters.acked());
   add("failed_total", "Messages or tuples failed", counters.failed());
+  add("errors_total", "Errors", unit.errors());
   add("late_total", "Tuples that came too late", counters.late());
   add("pending_messages", "Messages without an answer", counters.pending());
   add("busy_ratio", "Share of the last seconds that its tasks worked", unit.load().busy());

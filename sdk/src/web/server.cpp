@@ -11,6 +11,7 @@
 
 #include "base/sha256.h"
 #include "client/master_client.h"
+#include "control/view.h"
 #include "web/api.h"
 #include "web/page.h"
 
@@ -114,18 +115,22 @@ std::variant<std::size_t, HttpResponse> Server::admit(const HttpRequest& request
     if (std::ranges::count(route->query, name, &Route::Parameter::name) == 0)
       return refusal(400, "it takes no parameter '" + name + "'");
   }
-  return route->mostBodyBytes;
+  // Nobody without a token may hold a connection by sending a body slowly.
+  return route->method == "GET" ? 0 : route->mostBodyBytes;
 }
 
 HttpResponse Server::answer(const HttpRequest& request) {
   // So that some threads are always free for the others.
   constexpr int kMostSlowRequests = 3;
   const Route& route = *findRoute(request);
+  const auto ask = [&](pb::Request asked) {
+    pb::Reply reply = backend_(std::move(asked), isStopping_);
+    if (roleOf(request) != Role::Operator) std::ranges::for_each(*reply.mutable_topologies(), hideTuples);
+    return reply;
+  };
   HttpResponse response = refusal(429, "too many calls and uploads are under way");
   try {
-    if (!route.isSlow || ++slowRequests_ <= kMostSlowRequests)
-      response =
-          route.answer({request, route, [this](pb::Request asked) { return backend_(std::move(asked), isStopping_); }});
+    if (!route.isSlow || ++slowRequests_ <= kMostSlowRequests) response = route.answer({request, route, ask});
   } catch (const Unreachable& error) {
     response = refusal(503, error.what());
   } catch (const std::exception& error) {

@@ -81,6 +81,8 @@ class DatabaseOutput::Staging {
       if (prepared > 0 &&
           !run(fmt::format("SELECT writer FROM {} WHERE writer = $1 AND last_chunk >= $2", commits_), prepared))
         failLost();
+      if (run(fmt::format("SELECT writer FROM {} WHERE writer = $1 AND last_chunk >= $2", commits_), firstOfAttempt_))
+        failFatally("the database is ahead of this run: another one from the same state has written to it");
       run(fmt::format("DELETE FROM {} WHERE writer = $1 AND chunk < $2", staged_), firstOfAttempt_);
     });
   }
@@ -149,7 +151,9 @@ class DatabaseOutput::Staging {
 DatabaseOutput::DatabaseOutput() = default;
 DatabaseOutput::~DatabaseOutput() = default;
 
-void DatabaseOutput::declareState(StateDeclarer& state) {  // Chunks are kept by the task's index.
+void DatabaseOutput::declareState(StateDeclarer& state) {
+  state.member("setup", setup_, [](std::string& own, const std::string& former, const FormerTask&) { own = former; });
+  // Chunks are kept by the task's index.
   state.member("prepared", prepared_, [this](std::int64_t& own, std::int64_t former, const FormerTask& task) {
     if (task.index == context().taskIndex()) own = former;
   });
@@ -159,7 +163,8 @@ void DatabaseOutput::start(const Config& /*config*/, StreamChannel& /*out*/) {
   const std::vector<std::string> fields = incomingFields(context());
   std::vector<std::size_t> keys;
   for (const std::string& key : table().upsertBy) keys.push_back(indexOfField(fields, key, "upsert-by"));
-  staging_ = std::make_unique<Staging>(makeDatabase(fields), std::move(keys), context());
+  const bool isSetUp = std::exchange(setup_, table().setup) == table().setup && context().isRestored();
+  staging_ = std::make_unique<Staging>(makeDatabase(fields, isSetUp), std::move(keys), context());
 }
 
 void DatabaseOutput::execute(const Tuple& tuple) { staging_->add(tuple); }

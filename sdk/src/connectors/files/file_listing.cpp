@@ -65,7 +65,7 @@ void checkSameFiles(const pb::FileListing& earlier, const pb::FileListing& now) 
   const bool hasIs = is != now.files().end();
   if (!hasWas && !hasIs) return;
   const bool isNew = !hasWas || (hasIs && is->path() < was->path());
-  fail("the input '{}' {} since the run began, so it cannot be resumed; remove the state directory to start afresh",
+  fail("the input '{}' {} since the run began, so it cannot be resumed; start afresh, without the earlier state",
        isNew ? is->path() : was->path(),
        isNew                                ? "was added"
        : hasIs && is->path() == was->path() ? "has changed"

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/fail.h"
+#include "base/secrets.h"
 #include "base/text.h"
 #include "connectors/multilang/child_json.h"
 #include "connectors/multilang/setup.h"
@@ -42,8 +43,8 @@ const Value& Conversation::member(const Map& message, std::string_view key) {
 void Conversation::giveUp(const std::string& what) const {
   std::string last = lastError_.empty() ? child_.lastErrors() : lastError_;
   last.erase(last.find_last_not_of('\n') + 1);
-  throw OutsideError(
-      fmt::format("the command '{}' {}{}", options_.command, what, last.empty() ? "" : "; its last errors:\n" + last));
+  throw OutsideError(fmt::format("the command '{}' {}{}", masked({}, options_.command), what,
+                                 last.empty() ? "" : "; its last errors:\n" + last));
 }
 
 void Conversation::serve(Duration timeout) {
@@ -76,7 +77,8 @@ void Conversation::takeLeave() {
     task_.logger().warn("at the end of its input, the command " + end);
 }
 
-const List& Conversation::withTimes(std::string_view stream, const List& values) {
+const List& Conversation::withTimes(std::string_view stream, const Value& tuple) {
+  const List& values = tuple.asList();
   const auto fields = timeFields_.find(stream);
   if (fields == timeFields_.end()) return values;
   converted_ = values;
@@ -122,7 +124,7 @@ void Conversation::emit(const Map& message) {
   const Value& tuple = member(message, "tuple");
   if (tuple.type() != ValueType::List) fail("an emit needs a list as its tuple, not {}", jsonOf(tuple).substr(0, 60));
   const std::string_view name = stream.isNull() ? kDefaultStream : stream.asString();
-  const List& values = withTimes(name, tuple.asList());
+  const List& values = withTimes(name, tuple);
   Emission emission = address(out_.stream(name), message);
   if (!target.isNull() && target != 0)
     return emission.to(static_cast<int>(std::clamp<std::int64_t>(target.asInt(), -1, INT32_MAX))).emitValues(values);

@@ -49,7 +49,7 @@ class Conversation {
   bool obeyAll();
   void dispatch(const Map& message);
   void emit(const Map& message);
-  const List& withTimes(std::string_view stream, const List& values);
+  const List& withTimes(std::string_view stream, const Value& tuple);
   void log(const Map& message) const;
   void record(const std::string& metric, const Value& value);
 

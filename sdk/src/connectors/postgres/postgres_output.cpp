@@ -114,8 +114,8 @@ void PostgresOutput::Options::declare(OptionDeclarer& options) {
 
 void PostgresOutput::resolveOptions() { checkConnectionString(options_.connection); }
 
-std::unique_ptr<Database> PostgresOutput::makeDatabase(const std::vector<std::string>& fields) {
-  return std::make_unique<Postgres>(options_, fields, context().isRestored());
+std::unique_ptr<Database> PostgresOutput::makeDatabase(const std::vector<std::string>& fields, bool isSetUp) {
+  return std::make_unique<Postgres>(options_, fields, isSetUp);
 }
 
 }  // namespace millrace

@@ -3,6 +3,7 @@
 #include <millrace/rpc.h>
 
 #include "base/fail.h"
+#include "calls/call_broker.h"
 #include "client/master_client.h"
 #include "client/master_connection.h"
 #include "connectors/records/encoder.h"

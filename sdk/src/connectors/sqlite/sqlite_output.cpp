@@ -140,8 +140,8 @@ void SqliteOutput::Options::declare(OptionDeclarer& options) {
 
 void SqliteOutput::resolveOptions() { options_.database = fs::absolute(options_.database); }
 
-std::unique_ptr<Database> SqliteOutput::makeDatabase(const std::vector<std::string>& fields) {
-  return std::make_unique<Sqlite>(options_, fields, context().isRestored());
+std::unique_ptr<Database> SqliteOutput::makeDatabase(const std::vector<std::string>& fields, bool isSetUp) {
+  return std::make_unique<Sqlite>(options_, fields, isSetUp);
 }
 
 }  // namespace millrace
