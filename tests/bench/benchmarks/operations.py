@@ -24,7 +24,7 @@ from options import Options
 
 KEYS = 1_000_000
 TOPOLOGIES = 100
-REQUESTS = 30
+REQUESTS = 15
 
 
 class Api:
@@ -119,11 +119,17 @@ def run_api(_: Options) -> None:
             raise BenchError(f"only {len(runs)} topologies are running")
         paths = {"topologies": "/api/topologies", "one in detail": f"/api/topologies/{runs[0]}?details=true",
                  "slaves": "/api/slaves", "metrics": "/metrics"}
-        spreads = {name: Spread.of(_millis_of(api, path) for _ in range(REQUESTS)) for name, path in paths.items()}
+        _time_requests(api, paths, "busy")
+        for job in jobs:
+            job.command("pause")
+        _time_requests(api, paths, "paused")
 
-    report.table(["", "ms"], [[name, f"{each.median:.1f} ({each.low:.1f}-{each.high:.1f})"]
-                              for name, each in spreads.items()])
-    report.under("median of the slowest request", max(each.median for each in spreads.values()), 50, "ms")
+
+def _time_requests(api: Api, paths: dict[str, str], state: str) -> None:
+    spreads = {name: Spread.of(_millis_of(api, path) for _ in range(REQUESTS)) for name, path in paths.items()}
+    report.table([state, "ms"], [[name, f"{each.median:.1f} ({each.low:.1f}-{each.high:.1f})"]
+                                 for name, each in spreads.items()])
+    report.under(f"median of the slowest request, {state}", max(each.median for each in spreads.values()), 50, "ms")
 
 
 def _millis_of(api: Api, path: str) -> float:
