@@ -28,7 +28,8 @@ TEST_P(Convert, DirectoryOfTablesAsTheyWereSaved) {
   EXPECT_THAT(linesOf(Child({"millrace", "peek", dir_ / "in", "--limit", "2"}).wait().out), SizeIs(2));
 
   writeFile(dir_ / "in/f.csv", "id,name,age\n5,E,50\n");
-  EXPECT_THAT(run(convert(dir_ / "in", dir_ / "more")).err, HasSubstr("f.csv': it has the columns id, name, age"));
+  EXPECT_THAT(run(convert(dir_ / "in", dir_ / "more") + Command{"--out-format", "jsonl"}).err,
+              HasSubstr("f.csv': it has the columns id, name, age"));
 }
 
 TEST_P(Convert, MalformedRecordStopsTheRunUnlessItHasSomewhereToGo) {

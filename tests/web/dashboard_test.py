@@ -60,7 +60,7 @@ class Dashboard(ServedTest):
         page.await_text("running", ".badge")
 
         page.press(TAB + ENTER + UP + ENTER)
-        page.await_text("unit 'clicks' has the member 'next'", "dialog[open]")
+        page.await_text("unit 'clicks' has the state 'next'", "dialog[open]")
         page.photograph("refusal")
         page.press(ESCAPE + ENTER + TAB + UP + ENTER)
         page.await_text("enrich×3", ".node")
