@@ -134,7 +134,7 @@ void TopologyFile::readStream(const Item& item, const std::vector<std::string>& 
   if (!document_.attempt(item, [&] { keys = document_.fill(item, options); })) return void(hasAllStreams_ = false);
   document_.assignWords(firstWord, to);
   for (const auto& [key, unit] : {std::pair{"from", feed.side.source.unit}, {"to", to}}) {
-    document_.attempt(under(keys, key, item), [&, &key = key, &unit = unit] {
+    document_.attempt(under(keys, key, item), [&] {
       if (unit.empty()) fail("a stream needs '{}'", key);
       if (std::ranges::count(units, unit) == 0) fail("there is no unit '{}'{}", unit, advice(unit, units));
     });

@@ -228,9 +228,7 @@ void FollowingFeed::scan() {
   for (const auto& [inode, sighting] : sightings) {
     const Timestamp changed = toTimestamp(sighting.status.st_ctim);
     const auto before = passedOver_.find(inode);
-    const auto isRestored = [&sighting = sighting](const Departed& saved) {
-      return saved.identity.inode() == sighting.status.st_ino;
-    };
+    const auto isRestored = [&](const Departed& saved) { return saved.identity.inode() == sighting.status.st_ino; };
     if (files_.contains(inode) || std::ranges::any_of(restored_, isRestored)) continue;
     // File times are coarse, so one that has only just changed may do so again within the same tick.
     if (((before != passedOver_.end() && before->second == changed) || consider(sighting)) &&
