@@ -13,7 +13,8 @@ packages_of() {
         libxxhash-dev nlohmann-json3-dev libarchive-dev zlib1g-dev libsimdjson-dev libcctz-dev tzdata \
         libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev libzookeeper-mt-dev libcurl4-openssl-dev ;;
     test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd \
-      python3 make dpkg-dev file chromium chromium-driver fonts-dejavu-core ;;
+      python3 make dpkg-dev file chromium chromium-driver fonts-dejavu-core \
+      zookeeper iproute2 nftables tcpdump curl openssl ;;
     bench) echo "$(packages_of test)" dict-gcide ;;
     lint) echo "$(packages_of test)" git clang-format-19 clang-tidy-19 shellcheck mypy flake8 eslint ;;
   esac
@@ -56,6 +57,16 @@ find_promtool() {
   ! command -v promtool >/dev/null && command -v apt-get >/dev/null || return 0
   mkdir -p "$tools"
   (cd "$tools" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb)
+}
+
+# Puts minio on the PATH, from conda-forge, since Debian has none. Without it, the tests of S3 are skipped.
+find_minio() {
+  local prefix=$root/build/tools/minio
+  PATH=$PATH:$prefix/bin
+  ! command -v minio >/dev/null && command -v micromamba >/dev/null || return 0
+  echo "Installing MinIO in $prefix"
+  micromamba create --quiet --yes --prefix "$prefix" --override-channels --channel conda-forge minio-server ||
+    echo "MinIO could not be installed, so the tests of S3 will be skipped" >&2
 }
 
 # configure PRESET [CMAKE_OPTION...]
