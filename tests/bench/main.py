@@ -8,8 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import (checkpoints, edges, files, idle, languages, large_state, nexmark, operations, plugins,
-                        recovery, scale, services, startup, windows, wordcount)
+from benchmarks import (checkpoints, crowd, edges, files, idle, languages, large_state, network, nexmark, operations,
+                        plugins, recovery, scale, services, startup, windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -34,6 +34,8 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "changes": operations.run_changes,
     "watching": operations.run_watching,
     "api": operations.run_api,
+    "network": network.run,
+    "crowd": crowd.run,
 }
 
 
