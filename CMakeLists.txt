@@ -48,6 +48,9 @@ pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_library(BACKTRACE_LIBRARY backtrace HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} REQUIRED)
 find_file(BACKTRACE_HEADER backtrace.h HINTS ${CMAKE_CXX_IMPLICIT_LINK_DIRECTORIES} PATH_SUFFIXES include REQUIRED)
 find_file(CPPZMQ_HEADER zmq.hpp REQUIRED)
+find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
+# Only its headers: the library is loaded when S3 is first used.
+find_package(CURL 7.88 REQUIRED)
 
 # Parsing these takes most of the time that compiling a file does.
 set(common_headers <algorithm> <chrono> <condition_variable> <deque> <filesystem> <functional> <map> <ranges> <set>

@@ -2,12 +2,15 @@
 
 #include <sqlite3.h>
 
+#include <array>
+
 #include "base/fail.h"
 
 namespace millrace {
 namespace {
 
-constexpr const char* kSchema = R"(
+/// Each leads from one format to the next, from the empty file on.
+constexpr std::array<const char*, Database::kFormat> kSteps{R"(
   CREATE TABLE master (term INTEGER NOT NULL);
   INSERT INTO master VALUES (0);
   CREATE TABLE submissions (position INTEGER PRIMARY KEY, run BLOB UNIQUE NOT NULL, submission BLOB NOT NULL);
@@ -20,7 +23,12 @@ constexpr const char* kSchema = R"(
   CREATE TABLE cache (key BLOB PRIMARY KEY, value BLOB NOT NULL);
   CREATE TABLE cache_writers (position INTEGER PRIMARY KEY, client BLOB UNIQUE NOT NULL, request INTEGER NOT NULL);
   PRAGMA user_version = 1;
-)";
+)",
+                                                            R"(
+  ALTER TABLE master ADD COLUMN storage BLOB NOT NULL DEFAULT '';
+  ALTER TABLE output ADD COLUMN chunk INTEGER NOT NULL DEFAULT -1;
+  PRAGMA user_version = 2;
+)"};
 
 }  // namespace
 
@@ -44,7 +52,8 @@ Database::Database(fs::path file) : file_(std::move(file)), connection_(nullptr,
   }
   execute("PRAGMA journal_mode = WAL");
   execute("PRAGMA synchronous = FULL");
-  if (format == 0) transact([&] { check(sqlite3_exec(connection, kSchema, nullptr, nullptr, nullptr) == SQLITE_OK); });
+  for (auto step = static_cast<std::size_t>(format); step < kSteps.size(); ++step)
+    transact([&] { check(sqlite3_exec(connection, kSteps[step], nullptr, nullptr, nullptr) == SQLITE_OK); });
 }
 
 void Database::check(bool succeeded) const {

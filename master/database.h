@@ -19,7 +19,7 @@ namespace millrace {
 /// The master's SQLite file, in the current format. A commit is on the disk when it returns.
 class Database {
  public:
-  static constexpr std::int64_t kFormat = 1;
+  static constexpr std::int64_t kFormat = 2;
 
   using Parameter = std::variant<std::int64_t, std::string_view>;
 

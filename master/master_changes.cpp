@@ -20,15 +20,8 @@ void requireSteady(const Run& run, bool dropsState = false) {
                                              : "is being stopped");
 }
 
-/// Why its state could not move, or an empty string.
 std::string obstacleOf(const Run& run) {
-  try {
-    checkAdaptable(run.lifecycle().layout(), run.lifecycle().layout(), {});
-    return {};
-  } catch (const Error& error) {
-    const std::string text = error.what();
-    return text.substr(0, text.find("\nTo let"));
-  }
+  return obstacleToAdapting(run.lifecycle().layout(), run.lifecycle().layout(), {}).text;
 }
 
 pb::Change describeChange(const Run& run, const pb::ChangeRequest& request, std::size_t slaves) {
@@ -71,11 +64,12 @@ void MasterCore::change(const pb::ChangeRequest& request) {
   if (request.id().empty()) fail("the request is damaged: it has no id");
   if (run.lifecycle().record().change().id() == request.id()) return;
   requireSteady(run, !request.dropped().empty());
-  pb::Change change = describeChange(run, request, rooms(&run).size());
+  std::vector<SlaveRoom> free = rooms(&run);
+  pb::Change change = describeChange(run, request, free.size());
   checkSubmission(change.other());
   const Layout layout(change.other().plan());
   checkAdaptable(run.lifecycle().layout(), layout, {request.dropped().begin(), request.dropped().end()});
-  if (const Schedule trial = schedule(layout, rooms(&run)); trial.placement.workers().empty())
+  if (const Schedule trial = schedule(layout, std::move(free)); trial.placement.workers().empty())
     fail("nothing was changed, since it could not start again: {}", trial.remark);
   actions_.log.push_back(fmt::format("{} is {}", run.name(), change.description()));
   run.lifecycle().beginChange(std::move(change));
@@ -98,11 +92,7 @@ bool MasterCore::isDraining(const std::string& slave) const {
 
 std::vector<Run*> MasterCore::runsOn(const std::string& slave) {
   std::vector<Run*> found;
-  for (Run& run : runs_) {
-    if (std::ranges::any_of(run.liveWorkers(),
-                            [&](std::uint32_t worker) { return run.placeOf(worker).slave_id() == slave; }))
-      found.push_back(&run);
-  }
+  for (const Worker& worker : workersOn(slave)) found.push_back(worker.run);
   return found;
 }
 
@@ -122,7 +112,8 @@ void MasterCore::drain(const pb::DrainRequest& request) {
       fail("{} has nowhere to go: {}", run->name(), isLast ? "there is no other slave" : trial.remark);
   }
   drainOrders_[slave] = !request.undo();
-  toAssign_.insert(slave);
+  address(slave);
+  nextRound_ = Time::min();
 }
 
 void MasterCore::moveOffDrainingSlaves() {

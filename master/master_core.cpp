@@ -39,6 +39,7 @@ MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<St
     for (const std::uint32_t worker : run.liveWorkers()) {
       registry_.expect(run.placeOf(worker).slave_id(), run.placeOf(worker).incarnation(), now);
     }
+    noteWorkers(run);
   }
 }
 
@@ -47,33 +48,35 @@ bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
   const SlaveRegistry::Heard heard = registry_.hear(heartbeat, now);
   if (heard == SlaveRegistry::Heard::Stale) return false;
   if (heard == SlaveRegistry::Heard::Restarted) loseWorkersOf(slave, "it was started again", now);
-  if (heard != SlaveRegistry::Heard::Again)
+  if (heard != SlaveRegistry::Heard::Again) {
     actions_.log.push_back(fmt::format("slave {} on {} joined", slave, heartbeat.host()));
+    nextRound_ = now;
+  }
   if (const auto order = drainOrders_.find(slave);
       order != drainOrders_.end() &&
       (order->second == heartbeat.draining() || heard == SlaveRegistry::Heard::Restarted))
     drainOrders_.erase(order);
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     if (Run* run = findById(status.id().run_id())) run->onStatus(heartbeat, status, now);
+    // Its receipt travels with an assignment.
+    if (!status.output().empty()) address(slave);
   }
-  toAssign_.insert(slave);
+  // This makes up for any partial one that was lost.
+  if (!heartbeat.is_partial() || heard != SlaveRegistry::Heard::Again) toAssign_[slave] = true;
   return true;
 }
 
 void MasterCore::onDisconnect(const std::string& slave, Time now) {
   registry_.onDisconnect(slave, now);
-  toAssign_.insert(slave);
+  address(slave);
 }
 
 void MasterCore::loseWorkersOf(const std::string& slave, const std::string& reason, Time now) {
   const std::string message = fmt::format("slave {} was lost: {}", slave, reason);
   actions_.log.push_back(message);
-  for (Run& run : runs_ | std::views::filter(isActive)) {
-    for (const std::uint32_t worker : run.liveWorkers()) {
-      if (run.placeOf(worker).slave_id() == slave)
-        run.lifecycle().onGone(worker, makeFailure(pb::Failure::LOSS, message), now);
-    }
-  }
+  for (const Worker& worker : workersOn(slave))
+    worker.run->lifecycle().onGone(worker.index, makeFailure(pb::Failure::LOSS, message), now);
+  workers_.erase(slave);
 }
 
 void MasterCore::submit(const pb::Submission& submission, const std::function<RunStart()>& findStart, Time now) {
@@ -89,78 +92,59 @@ void MasterCore::submit(const pb::Submission& submission, const std::function<Ru
   }
   RunStart start = findStart();
   actions_.store.push_back({submission.run_id(), submission, start.record, start.discoveries});
-  runById_[submission.run_id()] = &runs_.emplace_back(submission, std::move(start), now);
+  touched_.push_back(runById_[submission.run_id()] = &runs_.emplace_back(submission, std::move(start), now));
   actions_.log.push_back(fmt::format("{} was submitted as run {}", name, submission.run_id()));
 }
 
 Run* MasterCore::findById(const std::string& id) {
   const auto found = runById_.find(id);
-  return found == runById_.end() ? nullptr : found->second;
+  return found == runById_.end() ? nullptr : touched_.emplace_back(found->second);
 }
 
 Run& MasterCore::find(const std::string& topology) {
   if (Run* run = findById(topology)) return *run;
   for (Run& run : std::views::reverse(runs_)) {
-    if (run.name() == topology) return run;
+    if (run.name() == topology) return *touched_.emplace_back(&run);
   }
   fail("there is no topology named '{}'; 'millrace list' shows those there are", topology);
 }
 
 MasterCore::Actions MasterCore::advance(Time now, std::int64_t unixMillis) {
-  for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason, now);
-  moveOffDrainingSlaves();
-  for (Run& run : runs_) {
-    run.lifecycle().tick(now);
-    if (run.lifecycle().isChangeDue()) {
-      run.change();
-      actions_.store.push_back({run.id(), run.submission(), run.lifecycle().record(), run.lifecycle().discoveries()});
-    }
-    run.monitor().observe(run.lifecycle(), now, unixMillis);
-    if (now >= placeFrom_ && run.lifecycle().wantsPlacement(now)) tryToPlace(run);
-    collectChanges(run);
+  constexpr Duration kRoundPeriod = 50ms;
+  std::vector<Run*> due = std::exchange(touched_, {});
+  if (now >= nextRound_ || now >= nextDeadline_.value_or(Time::max())) {
+    nextRound_ = now + kRoundPeriod;
+    nextDeadline_.reset();
+    for (const SlaveRegistry::Loss& loss : registry_.expire(now)) loseWorkersOf(loss.id, loss.reason, now);
+    moveOffDrainingSlaves();
+    for (Run& run : runs_) advance(run, now, unixMillis);
+  } else {
+    const auto idOf = [](const Run* run) -> const std::string& { return run->id(); };
+    std::ranges::sort(due, {}, idOf);
+    due.erase(std::unique(due.begin(), due.end()), due.end());
+    for (Run* run : due) advance(*run, now, unixMillis);
   }
-  forgetOldRuns();
   makeAssignments(now);
+  forgetOldRuns();
   return std::exchange(actions_, {});
 }
 
+void MasterCore::advance(Run& run, Time now, std::int64_t unixMillis) {
+  run.lifecycle().tick(now);
+  if (run.lifecycle().isChangeDue()) {
+    run.change();
+    actions_.store.push_back({run.id(), run.submission(), run.lifecycle().record(), run.lifecycle().discoveries()});
+  }
+  run.monitor().observe(run.lifecycle(), now, unixMillis);
+  if (now >= placeFrom_ && run.lifecycle().wantsPlacement(now)) tryToPlace(run, now);
+  collectChanges(run);
+  // One that has passed is waiting for something else, such as a slave.
+  if (const auto deadline = run.lifecycle().nextDeadline(); deadline > now)
+    nextDeadline_ = earlier(nextDeadline_, deadline);
+}
+
 Duration MasterCore::timeToNextDeadline(Time now, Duration atMost) const {
-  for (const Run& run : runs_) {
-    // One that has passed is waiting for something else, such as a slave.
-    if (const auto deadline = run.lifecycle().nextDeadline(); deadline > now)
-      atMost = std::min(atMost, *deadline - now);
-  }
-  return atMost;
-}
-
-std::map<std::string, std::uint32_t> MasterCore::tasksBySlave() const {
-  std::map<std::string, std::uint32_t> tasks;
-  for (const Run& run : runs_ | std::views::filter(isActive)) {
-    for (const std::uint32_t worker : run.liveWorkers()) tasks[run.placeOf(worker).slave_id()] += run.tasksOf(worker);
-  }
-  return tasks;
-}
-
-std::vector<SlaveRoom> MasterCore::rooms(const Run* leaving) const {
-  std::map<std::string, std::uint32_t> tasks = tasksBySlave();
-  for (const std::uint32_t worker : leaving != nullptr ? leaving->liveWorkers() : std::vector<std::uint32_t>())
-    tasks[leaving->placeOf(worker).slave_id()] -= leaving->tasksOf(worker);
-  std::vector<SlaveRoom> rooms;
-  for (const auto& [id, slave] : registry_.slaves()) {
-    if (slave.reachable && !isDraining(id))
-      rooms.push_back({id, slave.incarnation, slave.capacity - std::min(slave.capacity, tasks[id]), slave.labels});
-  }
-  return rooms;
-}
-
-void MasterCore::tryToPlace(Run& run) {
-  Schedule result = schedule(run.lifecycle().layout(), rooms(nullptr));
-  if (result.placement.workers().empty()) return run.waitFor(std::move(result.remark));
-  const auto& notices = run.lifecycle().record().notices();
-  if (!notices.empty()) actions_.log.push_back(fmt::format("{}: {}", run.name(), notices.rbegin()->text()));
-  actions_.log.push_back(fmt::format("{} starts on {}", run.name(), counted(result.placement.workers_size(), "slave")));
-  run.place(std::move(result.placement));
-  if (!result.remark.empty()) run.lifecycle().addNotice(std::move(result.remark));
+  return nextDeadline_ ? std::min(atMost, *nextDeadline_ - now) : atMost;
 }
 
 void MasterCore::collectChanges(Run& run) {
@@ -176,55 +160,18 @@ void MasterCore::collectChanges(Run& run) {
     actions_.log.push_back(fmt::format("{} {}. {}", run.name(), stateOf(record), record.error()));
     endedRuns_.push_back(run.id());
   }
-  if (!changes.directives) return;
-  for (const pb::WorkerPlace& place : record.placement().workers()) toAssign_.insert(place.slave_id());
+  if (changes.directives) redirected_.push_back(&run);
 }
 
 void MasterCore::forgetOldRuns() {
   for (; endedRuns_.size() > kKeptEndedRuns; endedRuns_.pop_front()) {
     const std::string& id = endedRuns_.front();
+    for (auto& [slave, workers] : workers_)
+      std::erase_if(workers, [&](const Worker& worker) { return worker.run->id() == id; });
     runById_.erase(id);
     std::erase_if(runs_, [&](const Run& run) { return run.id() == id; });
     actions_.forget.push_back(id);
   }
-}
-
-void MasterCore::makeAssignments(Time now) {
-  for (const std::string& id : std::exchange(toAssign_, {})) {
-    const auto slave = registry_.slaves().find(id);
-    if (slave == registry_.slaves().end()) continue;
-    pb::Assignment& assignment = actions_.assignments[id];
-    assignment.set_term(term_);
-    assignment.set_sequence(++sequence_);
-    assignment.set_incarnation(slave->second.incarnation);
-    assignment.set_answer_now(!slave->second.reachable);
-    if (drainOrders_.contains(id)) assignment.set_drain(drainOrders_[id]);
-    if (slave->second.draining) assignment.set_is_drained(std::ranges::none_of(runsOn(id), canMove));
-  }
-  if (actions_.assignments.empty()) return;
-  for (const Run& run : runs_ | std::views::filter(isActive)) {
-    for (const std::uint32_t worker : run.liveWorkers()) {
-      const auto assignment = actions_.assignments.find(run.placeOf(worker).slave_id());
-      if (assignment != actions_.assignments.end()) *assignment->second.add_workers() = run.orderFor(worker, now);
-    }
-  }
-}
-
-std::vector<pb::SlaveView> MasterCore::slaves() const {
-  std::map<std::string, std::uint32_t> tasks = tasksBySlave();
-  std::vector<pb::SlaveView> views;
-  for (const auto& [id, slave] : registry_.slaves()) {
-    if (!slave.reachable) continue;
-    pb::SlaveView& view = views.emplace_back();
-    view.set_id(id);
-    view.set_host(slave.host);
-    view.set_pid(slave.pid);
-    view.set_capacity(slave.capacity);
-    view.set_tasks(tasks[id]);
-    view.set_draining(isDraining(id));
-    view.mutable_labels()->Assign(slave.labels.begin(), slave.labels.end());
-  }
-  return views;
 }
 
 }  // namespace millrace

@@ -4,8 +4,8 @@
 #include <functional>
 #include <list>
 #include <map>
-#include <set>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 #include "master/run.h"
@@ -35,6 +35,8 @@ class MasterCore {
   /// Returns false for one that a newer has overtaken.
   bool onHeartbeat(const pb::Heartbeat& heartbeat, Time now);
   void onDisconnect(const std::string& slave, Time now);
+  /// The slave gets an assignment, even if that has no news.
+  void address(const std::string& slave) { toAssign_.try_emplace(slave, false); }
 
   /// These throw an `Error` for the client. `topology` is a run's id, or a name for its newest run.
   /// `findStart` is called once the submission has passed its checks.
@@ -45,28 +47,42 @@ class MasterCore {
   void stopWithSavepoint(Run& run);
   void drain(const pb::DrainRequest& request);
 
-  /// Call after events, and several times a second.
+  /// Call after events, and several times a second. It looks at the runs that events or `find` have touched, and at the
+  /// rest only now and then.
   Actions advance(Time now, std::int64_t unixMillis = 0);
   Duration timeToNextDeadline(Time now, Duration atMost) const;
 
   const std::list<Run>& runs() const { return runs_; }
   Run* findById(const std::string& id);
-  std::vector<pb::SlaveView> slaves() const;
+  std::vector<pb::SlaveView> slaves();
 
  private:
+  struct Worker {
+    Run* run;
+    std::uint32_t attempt;
+    std::uint32_t index;
+  };
+
+  void noteWorkers(Run& run);
+  /// Those that are not gone.
+  const std::vector<Worker>& workersOn(const std::string& slave);
+  /// Without those of `leaving`.
+  std::uint32_t tasksOn(const std::string& slave, const Run* leaving = nullptr);
+  void advance(Run& run, Time now, std::int64_t unixMillis);
   void loseWorkersOf(const std::string& slave, const std::string& reason, Time now);
-  std::map<std::string, std::uint32_t> tasksBySlave() const;
   static void checkSubmission(const pb::Submission& submission);
   /// As if `leaving`, if given, were gone.
-  std::vector<SlaveRoom> rooms(const Run* leaving) const;
+  std::vector<SlaveRoom> rooms(const Run* leaving);
   bool isDraining(const std::string& slave) const;
   /// The runs with a worker there.
   std::vector<Run*> runsOn(const std::string& slave);
   static bool canMove(const Run* run);
   void moveOffDrainingSlaves();
-  void tryToPlace(Run& run);
+  void tryToPlace(Run& run, Time now);
   void collectChanges(Run& run);
   void forgetOldRuns();
+  /// Null for a slave that is not there.
+  pb::Assignment* assignmentFor(const std::string& slave);
   void makeAssignments(Time now);
 
   const std::uint64_t term_;
@@ -76,10 +92,19 @@ class MasterCore {
   Time placeFrom_ = Time::min();
   /// In the order of submission.
   std::list<Run> runs_;
-  std::map<std::string, Run*> runById_;
+  std::unordered_map<std::string, Run*> runById_;
+  /// By slave. Workers that have gone are removed when they are next looked at.
+  std::unordered_map<std::string, std::vector<Worker>> workers_;
+  std::vector<Run*> touched_;
+  /// When to look at everything.
+  Time nextRound_ = Time::min();
+  std::optional<Time> nextDeadline_;
+  /// Those whose workers have new directives.
+  std::vector<Run*> redirected_;
   /// In the order in which they ended.
   std::deque<std::string> endedRuns_;
-  std::set<std::string> toAssign_;
+  /// Whether each is due a whole assignment.
+  std::map<std::string, bool> toAssign_;
   /// Whether each slave is to drain, until its heartbeat says the same.
   std::map<std::string, bool> drainOrders_;
   Actions actions_;

@@ -5,32 +5,36 @@
 
 #include "base/file.h"
 #include "proto/master.pb.h"
-#include "storage/piece_store.h"
+#include "storage/object_store.h"
 
 namespace millrace {
 
-/// The files that the master keeps for others. It may block on the disk, so it runs beside the event loop.
+/// Reads and writes the cluster's storage for others, and removes what nobody needs. It blocks, so it runs beside the
+/// event loop.
 class ObjectService {
  public:
-  explicit ObjectService(const fs::path& directory);
+  /// Uploads are put together in the directory `uploads`.
+  ObjectService(std::unique_ptr<ObjectStore> storage, fs::path uploads);
 
   /// Answers a `missing_files`, `put` or `get` request.
   pb::Reply serve(const pb::Request& request);
 
-  /// Removes the pieces that a run no longer needs.
-  void sweep(const std::string& run, const PieceSweep& sweep);
-
   /// Removes uploads that were given up, and what is not `inUse`: the pieces of runs that have `ended` or never began,
-  /// and packages' files that were not asked for lately. `inUse` holds run ids and SHA-256 digests.
-  void collectGarbage(const std::set<std::string>& inUse, const std::set<std::string>& ended);
+  /// and packages' files that were not asked for lately. `inUse` holds run ids, SHA-256 digests and late tuples'
+  /// folders. `confirm` is called before each removal, and throws if another master may know better.
+  void collectGarbage(const std::set<std::string>& inUse, const std::set<std::string>& ended,
+                      const std::function<void()>& confirm);
 
  private:
-  fs::path pathOf(const std::string& name) const;
+  bool isIntact(const pb::PackageFile& file);
   void findMissing(const pb::Package& package, pb::Reply& reply);
-  void put(const pb::PutRequest& request);
+  void put(const pb::PutRequest& request, pb::Reply& reply);
   void get(const pb::GetRequest& request, pb::Reply& reply);
+  /// Unless something was written to it after that time.
+  void removeFolder(const std::string& folder, std::int64_t writtenAt, std::int64_t ifBefore,
+                    const std::function<void()>& confirm);
 
-  fs::path objects_;
+  std::unique_ptr<ObjectStore> storage_;
   fs::path uploads_;
 };
 

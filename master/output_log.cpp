@@ -12,7 +12,8 @@ OutputLog::Extent& OutputLog::extentOf(const std::string& run) {
   if (!extents_.contains(run)) {
     database_.query("SELECT min(number), max(number) + 1, sum(length(text) + ?) FROM output WHERE run = ?",
                     {kOverhead, run}, [&](const Database::Row& row) {
-                      extents_[run] = {row.integer(0), row.integer(1), row.integer(2), 0};
+                      extents_[run] = {std::max(row.integer(0), start_), std::max(row.integer(1), start_),
+                                       row.integer(2), 0};
                       return false;
                     });
   }
@@ -29,11 +30,43 @@ bool OutputLog::makeRoom(const std::string& run, Extent& extent, bool lossless) 
   return true;
 }
 
-void OutputLog::insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, Extent& extent) {
-  database_.execute("INSERT INTO output VALUES (?, ?, ?, ?, ?, ?, ?)",
+void OutputLog::insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, std::int64_t number, Extent& extent) {
+  database_.execute("INSERT INTO output VALUES (?, ?, ?, ?, ?, ?, ?, ?)",
                     {worker.run_id(), extent.end++, worker.attempt(), worker.index(), chunk.is_stderr() ? 1 : 0,
-                     chunk.text(), chunk.unit()});
+                     chunk.text(), chunk.unit(), number});
   extent.bytes += kOverhead + static_cast<std::int64_t>(chunk.text().size());
+}
+
+void OutputLog::remark(const pb::WorkerId& worker, std::string text, Extent& extent) {
+  pb::OutputChunk chunk;
+  chunk.set_is_stderr(true);
+  chunk.set_text(std::move(text));
+  insert(worker, chunk, -1, extent);
+}
+
+void OutputLog::takeOver(std::uint64_t term, const std::vector<std::string>& inherited) {
+  // Terms are milliseconds apart at least, and no log grows by a million entries in one.
+  start_ = static_cast<std::int64_t>(term << 20);
+  inherited_.insert(inherited.begin(), inherited.end());
+  database_.transact([&] {
+    database_.execute("DELETE FROM output");
+    database_.execute("DELETE FROM output_receipts");
+    for (const std::string& run : inherited) {
+      pb::WorkerId nobody;
+      nobody.set_run_id(run);
+      remark(nobody, "millrace: a master took over here; what was printed before is kept only in the slaves' logs\n",
+             extentOf(run));
+    }
+  });
+}
+
+void OutputLog::forget(const std::string& run) {
+  database_.transact([&] {
+    database_.execute("DELETE FROM output WHERE run = ?", {run});
+    database_.execute("DELETE FROM output_receipts WHERE run = ?", {run});
+  });
+  extents_.erase(run);
+  inherited_.erase(run);
 }
 
 std::uint64_t OutputLog::append(const pb::WorkerStatus& status, bool lossless) {
@@ -46,15 +79,12 @@ std::uint64_t OutputLog::append(const pb::WorkerStatus& status, bool lossless) {
   std::int64_t next = expected;
   Extent extent = extentOf(run);
   database_.transact([&] {
-    if (next < first) {
-      pb::OutputChunk note;
-      note.set_is_stderr(true);
-      note.set_text("\nmillrace: some output is missing here, because it came faster than the master took it\n");
-      insert(worker, note, extent);
-      next = first;
-    }
+    if (next < first && (expected > 0 || !inherited_.contains(run)))
+      remark(worker, "\nmillrace: some output is missing here, because it came faster than the master took it\n",
+             extent);
+    next = std::max(next, first);
     for (; next < first + status.output_size() && makeRoom(run, extent, lossless); ++next) {
-      insert(worker, status.output(static_cast<int>(next - first)), extent);
+      insert(worker, status.output(static_cast<int>(next - first)), next, extent);
     }
     if (next == expected) return;
     database_.execute("REPLACE INTO output_receipts VALUES (?, ?, ?, ?)",
@@ -73,7 +103,8 @@ void OutputLog::read(const std::string& run, std::uint64_t next, pb::Reply& repl
   constexpr std::size_t kReplyBytes = 1 << 20;
   std::size_t bytes = 0;
   database_.query(
-      "SELECT number, attempt, worker, is_stderr, text, unit FROM output WHERE run = ? AND number >= ? ORDER BY number",
+      "SELECT number, attempt, worker, is_stderr, text, unit, chunk FROM output WHERE run = ? AND number >= ? ORDER BY "
+      "number",
       {run, static_cast<std::int64_t>(next)}, [&](const Database::Row& row) {
         pb::OutputEntry& entry = *reply.add_output();
         entry.set_number(static_cast<std::uint64_t>(row.integer(0)));
@@ -82,9 +113,11 @@ void OutputLog::read(const std::string& run, std::uint64_t next, pb::Reply& repl
         entry.mutable_chunk()->set_is_stderr(row.integer(3) != 0);
         entry.mutable_chunk()->set_text(std::string(row.bytes(4)));
         entry.mutable_chunk()->set_unit(std::string(row.bytes(5)));
+        if (row.integer(6) >= 0) entry.set_chunk_number(static_cast<std::uint64_t>(row.integer(6)));
         bytes += entry.chunk().text().size();
         return bytes < kReplyBytes;
       });
+  reply.set_output_start(static_cast<std::uint64_t>(start_));
   reply.set_output_end(end(run));
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
+#include <vector>
 
 #include "master/database.h"
 #include "proto/master.pb.h"
@@ -15,6 +17,10 @@ class OutputLog {
 
   explicit OutputLog(Database& database) : database_(database) {}
 
+  /// For a master that takes over from others: starts anew, with numbers above theirs, and says so in the logs of the
+  /// `inherited` runs.
+  void takeOver(std::uint64_t term, const std::vector<std::string>& inherited);
+
   /// Takes the chunks of `status` that are new, and returns the number of the next one. With `lossless` it drops only
   /// entries that were delivered, and takes no more while that leaves no room.
   std::uint64_t append(const pb::WorkerStatus& status, bool lossless);
@@ -26,7 +32,9 @@ class OutputLog {
   void read(const std::string& run, std::uint64_t next, pb::Reply& reply);
   std::uint64_t end(const std::string& run) { return static_cast<std::uint64_t>(extentOf(run).end); }
 
-  void forget(const std::string& run) { extents_.erase(run); }
+  std::uint64_t delivered(const std::string& run) { return static_cast<std::uint64_t>(extentOf(run).delivered); }
+
+  void forget(const std::string& run);
 
  private:
   struct Extent {
@@ -38,10 +46,13 @@ class OutputLog {
 
   Extent& extentOf(const std::string& run);
   bool makeRoom(const std::string& run, Extent& extent, bool lossless);
-  void insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, Extent& extent);
+  void insert(const pb::WorkerId& worker, const pb::OutputChunk& chunk, std::int64_t number, Extent& extent);
+  void remark(const pb::WorkerId& worker, std::string text, Extent& extent);
 
   Database& database_;
   std::map<std::string, Extent> extents_;
+  std::int64_t start_ = 0;
+  std::set<std::string> inherited_;
 };
 
 }  // namespace millrace

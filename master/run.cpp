@@ -1,5 +1,7 @@
 #include "master/run.h"
 
+#include <ranges>
+
 #include "control/failure.h"
 #include "control/view.h"
 
@@ -22,6 +24,7 @@ void Run::change() {
   Lifecycle changed = lifecycle_.changeTo(std::exchange(submission_, std::move(next)));
   monitor_.forgetUnits(lifecycle_.layout(), changed.layout());
   lifecycle_ = std::move(changed);
+  cuts_.clear();
   resetWorkers();
 }
 
@@ -56,9 +59,19 @@ void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Ti
   }
   workers_[worker].knownToSlave = true;
   workers_[worker].pid = status.pid();
+  if (const pb::Failure& failure = status.report().failure(); failure.has_unreachable_worker() &&
+                                                              failure.unreachable_worker() < workers_.size() &&
+                                                              lifecycle_.record().phase() == pb::RunRecord::RUNNING)
+    cuts_.emplace_back(Cut{from.slave_id(), placeOf(failure.unreachable_worker()).slave_id()}, now);
   lifecycle_.onReport(worker, status.report(), now);
   if (status.gone())
     lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
+}
+
+std::vector<Cut> Run::cuts(Time now) {
+  std::erase_if(cuts_, [now](const auto& cut) { return now - cut.second > 10min; });
+  const auto cuts = std::views::keys(cuts_);
+  return {cuts.begin(), cuts.end()};
 }
 
 pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {

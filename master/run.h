@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "control/monitor.h"
+#include "master/scheduler.h"
 #include "master/stored_run.h"
 #include "proto/master.pb.h"
 
@@ -33,12 +34,18 @@ class Run {
 
   /// The workers of the current attempt that are not gone.
   std::vector<std::uint32_t> liveWorkers() const;
+  bool isLive(std::uint32_t attempt, std::uint32_t worker) const {
+    return attempt == lifecycle_.record().attempt() && worker < workers_.size() && !lifecycle_.isGone(worker);
+  }
   const pb::WorkerPlace& placeOf(std::uint32_t worker) const;
   std::uint32_t tasksOf(std::uint32_t worker) const { return workers_[worker].tasks; }
 
   /// Ignores a status that is not about a worker of the current attempt on that slave.
   void onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Time now);
   pb::WorkerOrder orderFor(std::uint32_t worker, Time now) const;
+
+  /// Those that have ended an attempt lately.
+  std::vector<Cut> cuts(Time now);
 
   void renewAttachment(Time now) { attachedUntil_ = now + kAttachmentLease; }
   bool isAttached(Time now) const { return now < attachedUntil_ && !lifecycle_.record().forced(); }
@@ -59,6 +66,8 @@ class Run {
   Monitor monitor_;
   std::vector<Worker> workers_;
   std::string waitingFor_;
+  /// With when they were found.
+  std::vector<std::pair<Cut, Time>> cuts_;
   Time attachedUntil_ = Time::min();
 };
 

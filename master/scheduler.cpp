@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <set>
 #include <span>
 #include <tuple>
 
@@ -97,6 +98,26 @@ Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves) {
                       "Add a slave, or raise "
                       "a slave's --capacity",
                       counted(layout.taskCount(), "task"), room)};
+}
+
+Schedule scheduleAround(const std::vector<Cut>& cuts, const Layout& layout, std::vector<SlaveRoom> slaves) {
+  for (const auto& [omitsFrom, omitsTo] : {std::pair(true, true), std::pair(false, true), std::pair(true, false)}) {
+    std::set<std::string> omitted;
+    for (const Cut& cut : cuts) {
+      if (omitsFrom) omitted.insert(cut.from);
+      if (omitsTo) omitted.insert(cut.to);
+    }
+    if (omitted.empty()) break;
+    std::vector<SlaveRoom> others = slaves;
+    std::erase_if(others, [&](const SlaveRoom& slave) { return omitted.contains(slave.id); });
+    Schedule result = schedule(layout, std::move(others));
+    if (result.placement.workers().empty()) continue;
+    result.remark = fmt::format(
+        "it keeps off {} {}, since the network between slaves was cut; 'millrace rebalance' spreads it again",
+        omitted.size() == 1 ? "slave" : "slaves", join(omitted));
+    return result;
+  }
+  return schedule(layout, std::move(slaves));
 }
 
 }  // namespace millrace

@@ -28,4 +28,14 @@ struct Schedule {
 /// labels that units ask for come first.
 Schedule schedule(const Layout& layout, std::vector<SlaveRoom> slaves);
 
+/// A worker on the slave `from` could not reach one on `to`.
+struct Cut {
+  std::string from;
+  std::string to;
+};
+
+/// The same on the other slaves. Which end of a cut is at fault is not known, so it leaves out both if it can, else
+/// one, else none.
+Schedule scheduleAround(const std::vector<Cut>& cuts, const Layout& layout, std::vector<SlaveRoom> slaves);
+
 }  // namespace millrace

@@ -4,8 +4,8 @@
 
 #include "base/fail.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "client/cluster_location.h"
-#include "topology/guarantee.h"
 
 namespace millrace {
 namespace {
@@ -16,57 +16,66 @@ constexpr std::int64_t kLargestRequest = 128 << 20;
 
 }  // namespace
 
-Server::Server(const MasterOptions& options)
-    : lock_(options.directory, "master"),
-      database_(options.directory / "master.db"),
-      store_(database_),
-      output_(database_),
-      cache_(database_),
-      objects_(options.directory),
-      core_(store_.beginTerm(), options.slaveTimeout, store_.load(), Clock::now()),
-      network_(ClusterKey::loadOrCreate(options.keyFile)),
+Server::Server(const MasterOptions& options, const ClusterKey& key, Database& database, MasterStore& store)
+    : options_(options),
+      key_(key),
+      store_(store),
+      term_(store.beginTerm()),
+      output_(database),
+      cache_(store),
+      core_(term_, options.slaveTimeout, store.load(), Clock::now()),
+      network_(key),
       socket_(network_.socket(zmq::socket_type::router)),
-      monitor_(network_, socket_, ZMQ_EVENT_DISCONNECTED) {
+      monitor_(network_, socket_, ZMQ_EVENT_DISCONNECTED),
+      advertised_(options.advertised),
+      objects_(options, store) {
   // A reply that is dropped at the mark does no harm: every peer asks again.
   socket_.set(zmq::sockopt::sndhwm, 64);
   socket_.set(zmq::sockopt::rcvhwm, 64);
   socket_.set(zmq::sockopt::maxmsgsize, kLargestRequest);
-  for (const Run& run : core_.runs()) stateDirectories_.reclaim(*core_.findById(run.id()));
-  listen(options);
+  inheritRuns();
+  listen();
+  logging::info("leading in term {}", term_);
 }
 
-void Server::listen(const MasterOptions& options) {
-  const fs::path file = addressFileIn(options.directory);
+void Server::inheritRuns() {
+  std::vector<std::string> ids;
+  for (const Run& run : core_.runs()) stateDirectories_.reclaim(*core_.findById(ids.emplace_back(run.id())));
+  if (store_.isShared()) output_.takeOver(term_, ids);
+}
+
+void Server::listen() {
+  const fs::path file = addressFileIn(options_.directory);
   std::optional<Address> bound;
-  if (options.listen.port == 0 && fs::exists(file)) {
+  if (options_.listen.port == 0 && fs::exists(file)) {
     // The slaves and submitters of the last start still call at its port.
     try {
-      bound = network_.listen(socket_, {options.listen.host, readAddressFile(file).port});
+      bound = network_.listen(socket_, {options_.listen.host, readAddressFile(file).port});
     } catch (const Error& error) {
       logging::warn("{}; taking another port", error.what());
     }
   }
-  if (!bound) bound = network_.listen(socket_, options.listen);
-  logging::info("listening on {}; the cluster key is in {}", bound->toString(), options.keyFile.string());
-  if (bound->host == "0.0.0.0" || bound->host == "::") bound->host = "127.0.0.1";
-  serveHttp(options, *bound);
+  if (!bound) bound = network_.listen(socket_, options_.listen);
+  logging::info("listening on {}; the cluster key is in {}", bound->toString(), options_.keyFile.string());
+  if (advertised_.port == 0) advertised_.port = bound->port;
+  if (bound->isWildcard()) bound->host = "127.0.0.1";
+  serveHttp(*bound);
   replaceFile(file, bound->toString() + '\n');
 }
 
-void Server::serveHttp(const MasterOptions& options, const Address& own) {
-  const ClusterKey key = ClusterKey::loadOrCreate(options.keyFile);
-  const fs::path file = options.directory / "http-address";
+void Server::serveHttp(const Address& own) {
+  const fs::path file = options_.directory / "http-address";
   // It is a client like any other, so nothing that it does can hold up the event loop.
   const auto start = [&](const Address& address) {
-    web_ = std::make_unique<web::Server>(web::Options{address, options.httpHosts, key.secret(), false},
-                                         web::masterBackend(own, key));
+    web_ = std::make_unique<web::Server>(web::Options{address, options_.httpHosts, key_.secret(), false},
+                                         web::masterBackend(own, key_));
   };
-  const std::uint16_t next = options.listen.port == 0 ? 0 : options.listen.port + 1;
+  const std::uint16_t next = options_.listen.port == 0 ? 0 : options_.listen.port + 1;
   try {
-    start(
-        options.http.value_or(Address{"127.0.0.1", next == 0 && fs::exists(file) ? readAddressFile(file).port : next}));
+    start(options_.http.value_or(
+        Address{"127.0.0.1", next == 0 && fs::exists(file) ? readAddressFile(file).port : next}));
   } catch (const Error& error) {
-    if (options.http) throw;
+    if (options_.http) throw;
     logging::warn("{}; taking another port", error.what());
     start({"127.0.0.1", 0});
   }
@@ -75,14 +84,15 @@ void Server::serveHttp(const MasterOptions& options, const Address& own) {
 }
 
 void Server::run(int stopFd) {
-  std::array items{readable(stopFd), readable(socket_), monitor_.pollItem(), readable(disk_.fd())};
+  std::array items{readable(stopFd), readable(socket_), monitor_.pollItem(), readable(objects_.fd())};
   while (items[0].revents == 0) {
     waitForSockets(items, core_.timeToNextDeadline(Clock::now(), kTickPeriod));
+    store_.checkLead();
     const Time now = Clock::now();
     noticeDisconnections(now);
     receiveRequests(now);
-    if (items[3].revents != 0) disk_.runCompletions();
-    if (carryOut(now)) collectGarbage(now);
+    if (items[3].revents != 0) objects_.runCompletions();
+    if (carryOut(now)) objects_.tidy(core_, now);
     answerWaiters(now);
     calls_.expire(now);
   }
@@ -91,7 +101,8 @@ void Server::run(int stopFd) {
 void Server::noticeDisconnections(Time now) {
   while (const auto event = monitor_.next()) {
     const auto entry = slaveOfConnection_.extract(event->value);
-    if (entry) core_.onDisconnect(entry.mapped(), now);
+    // A connection may be found dead long after its slave has made another.
+    if (entry && callerOfSlave_[entry.mapped()].connection == event->value) core_.onDisconnect(entry.mapped(), now);
   }
 }
 
@@ -107,20 +118,34 @@ void Server::receiveRequests(Time now) {
     const std::uint64_t id = request.id();
     try {
       dispatch(peer->to_string(), ::zmq_msg_get(body->handle(), ZMQ_SRCFD), std::move(request), now);
+    } catch (const Deposed&) {
+      throw;
     } catch (const std::exception& error) {
       refuse(peer->to_string(), id, error.what());
     }
   }
 }
 
-void Server::dispatch(const std::string& peer, int connection, pb::Request request, Time now) {
-  if (request.protocol_version() != kProtocolVersion) {
-    fail("the master speaks protocol {}, and this program protocol {}; use the same version of Millrace",
-         kProtocolVersion, request.protocol_version());
+void Server::checkProtocol(const pb::Request& request, Time now) {
+  if (request.protocol_version() == kProtocolVersion) return;
+  const pb::Heartbeat& slave = request.heartbeat();
+  const std::string refusal = printable(
+      fmt::format("{} speaks protocol {}, and the master at {} protocol {}; use the same version of Millrace on both",
+                  request.has_heartbeat() ? fmt::format("slave {:.64} on {:.256}", slave.slave_id(), slave.host())
+                                          : "the calling program",
+                  request.protocol_version(), advertised_.toString(), kProtocolVersion));
+  if (now >= nextProtocolWarning_) {
+    nextProtocolWarning_ = now + 10s;
+    logging::warn("refused: {}", refusal);
   }
+  throw Error(refusal);
+}
+
+void Server::dispatch(const std::string& peer, int connection, pb::Request request, Time now) {
+  checkProtocol(request, now);
   if (request.has_heartbeat()) return onHeartbeat(peer, connection, request.heartbeat(), now);
   if (request.has_missing_files() || request.has_put() || request.has_get())
-    return serveObjects(peer, std::move(request));
+    return objects_.serve(std::move(request), std::bind_front(&Server::send, this, peer));
   if (calls_.take(peer, request, now)) return;
   if (!storeError_.empty()) return refuse(peer, request.id(), storeError_, true);
 
@@ -138,32 +163,23 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
 
 void Server::onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now) {
   if (!core_.onHeartbeat(heartbeat, now)) return;
-  peerOfSlave_[heartbeat.slave_id()] = peer;
-  slaveOfConnection_[connection] = heartbeat.slave_id();
-  std::vector<pb::OutputReceipt>& receipts = receipts_[heartbeat.slave_id()];
-  receipts.clear();
+  const std::string& slave = heartbeat.slave_id();
+  callerOfSlave_[slave] = {peer, connection};
+  slaveOfConnection_[connection] = slave;
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     if (status.output().empty()) continue;
     const Run* run = core_.findById(status.id().run_id());
+    const bool isAttached = run != nullptr && run->isAttached(now);
     pb::OutputReceipt receipt;
     *receipt.mutable_id() = status.id();
-    receipt.set_next_chunk(run != nullptr ? output_.append(status, run->isAttached(now))
+    receipt.set_next_chunk(run != nullptr ? output_.append(status, isAttached)
                                           : status.first_chunk() + status.output().size());
-    receipts.push_back(std::move(receipt));
-  }
-}
-
-void Server::serveObjects(const std::string& peer, pb::Request request) {
-  disk_.post([this, peer, request = std::move(request)] {
-    pb::Reply reply;
-    try {
-      reply = objects_.serve(request);
-    } catch (const std::exception& error) {
-      reply.set_error(fmt::format("at the master: {}", error.what()));
+    if (isAttached && store_.isShared()) {
+      receipts_.hold(slave, std::move(receipt), output_.end(run->id()));
+    } else {
+      receipts_.give(slave, std::move(receipt));
     }
-    reply.set_id(request.id());
-    return [this, peer, reply = std::move(reply)] { send(peer, reply); };
-  });
+  }
 }
 
 bool Server::carryOut(Time now) {
@@ -177,6 +193,7 @@ bool Server::carryOut(Time now) {
   std::ranges::move(actions.store, std::back_inserter(unstored_));
   std::ranges::move(actions.forget, std::back_inserter(unforgotten_));
   try {
+    for (const std::string& run : unforgotten_) output_.forget(run);
     store_.save(unstored_, unforgotten_);
   } catch (const Error& error) {
     if (std::exchange(storeError_, error.what()).empty())
@@ -184,16 +201,22 @@ bool Server::carryOut(Time now) {
     return false;
   }
   storeError_.clear();
-  for (const StoredRun& stored : std::exchange(unstored_, {})) sweepPieces(stored);
-  for (const std::string& run : std::exchange(unforgotten_, {})) output_.forget(run);
-  for (auto& [slave, assignment] : actions.assignments) {
-    pb::Reply reply;
-    *reply.mutable_assignment() = std::move(assignment);
-    for (pb::OutputReceipt& receipt : std::exchange(receipts_[slave], {}))
-      *reply.mutable_assignment()->add_receipts() = std::move(receipt);
-    send(peerOfSlave_[slave], reply);
+  for (const StoredRun& stored : std::exchange(unstored_, {})) {
+    if (const Run* run = core_.findById(stored.id)) objects_.noteStored(*run, stored.record);
   }
+  for (const std::string& run : std::exchange(unforgotten_, {})) receipts_.forget(run);
+  for (auto& [slave, assignment] : actions.assignments) assign(slave, std::move(assignment));
   return true;
+}
+
+void Server::assign(const std::string& slave, pb::Assignment assignment) {
+  receipts_.addTo(assignment, slave);
+  for (pb::WorkerOrder& order : *assignment.mutable_workers()) {
+    if (order.has_launch() && options_.storage) *order.mutable_launch()->mutable_storage() = *options_.storage;
+  }
+  pb::Reply reply;
+  *reply.mutable_assignment() = std::move(assignment);
+  send(callerOfSlave_[slave].peer, reply);
 }
 
 void Server::answerWaiters(Time now) {
@@ -208,37 +231,6 @@ void Server::answerWaiters(Time now) {
       refuse(waiter.peer, reply.id(), error.what(), !storeError_.empty());
     }
     return true;
-  });
-}
-
-void Server::sweepPieces(const StoredRun& stored) {
-  const Run* run = core_.findById(stored.id);
-  if (run == nullptr || !storesState(run->submission().plan())) return;
-  if (run->lifecycle().isOver()) nextCollection_ = {};
-  if (!run->submission().plan().state_dir().empty()) return;
-  disk_.post([this, id = stored.id, sweep = PieceSweep(stored.record)] {
-    objects_.sweep(id, sweep);
-    return nullptr;
-  });
-}
-
-void Server::collectGarbage(Time now) {
-  if (now < nextCollection_) return;
-  nextCollection_ = now + 5min;
-  std::set<std::string> inUse;
-  std::set<std::string> ended;
-  for (const Run& run : core_.runs()) {
-    const pb::RunRecord& record = run.lifecycle().record();
-    inUse.insert(lateFolder(record.lineage()));
-    (run.lifecycle().isOver() && !record.keeps_savepoint() ? ended : inUse).insert(run.id());
-    if (run.lifecycle().isOver()) continue;
-    for (const pb::Submission* submission : {&run.submission(), &record.change().other()}) {
-      for (const pb::PackageFile& file : submission->package().files()) inUse.insert(file.sha256());
-    }
-  }
-  disk_.post([this, inUse = std::move(inUse), ended = std::move(ended)] {
-    objects_.collectGarbage(inUse, ended);
-    return nullptr;
   });
 }
 

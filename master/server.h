@@ -3,14 +3,14 @@
 #include <list>
 #include <map>
 #include <string>
+#include <unordered_map>
 
-#include "base/background.h"
-#include "base/directory_lock.h"
 #include "calls/call_broker.h"
 #include "master/master_core.h"
-#include "master/object_service.h"
+#include "master/object_keeper.h"
+#include "master/options.h"
 #include "master/output_log.h"
-#include "master/run_store.h"
+#include "master/receipts.h"
 #include "master/state_directories.h"
 #include "master/stored_cache.h"
 #include "transport/network.h"
@@ -18,22 +18,13 @@
 
 namespace millrace {
 
-struct MasterOptions {
-  fs::path directory;
-  fs::path keyFile;
-  Address listen;
-  Duration slaveTimeout;
-  /// None chooses a port on loopback.
-  std::optional<Address> http;
-  std::vector<std::string> httpHosts;
-};
-
-/// Joins the master's core to its socket, its store and the clock.
+/// Joins the master's core to its socket, its store and the clock, for one term.
 class Server {
  public:
-  explicit Server(const MasterOptions& options);
+  /// All must outlive it. `database` keeps what topologies print.
+  Server(const MasterOptions& options, const ClusterKey& key, Database& database, MasterStore& store);
 
-  /// Serves until `stopFd` is readable.
+  /// Serves until `stopFd` is readable, or throws `Deposed`.
   void run(int stopFd);
 
  private:
@@ -44,12 +35,14 @@ class Server {
     Time deadline;
   };
 
-  void listen(const MasterOptions& options);
-  void serveHttp(const MasterOptions& options, const Address& own);
+  void inheritRuns();
+  void listen();
+  void serveHttp(const Address& own);
+  void checkProtocol(const pb::Request& request, Time now);
   void receiveRequests(Time now);
   void dispatch(const std::string& peer, int connection, pb::Request request, Time now);
   void onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now);
-  void serveObjects(const std::string& peer, pb::Request request);
+
   void noticeDisconnections(Time now);
 
   /// Stores what the core has decided, and sends it. Returns false while the store fails.
@@ -58,34 +51,39 @@ class Server {
   void obey(pb::Request& request, Time now);
   bool tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply);
   void answerWaiters(Time now);
-  void sweepPieces(const StoredRun& stored);
-  void collectGarbage(Time now);
+  void assign(const std::string& slave, pb::Assignment assignment);
 
   void send(const std::string& peer, const pb::Reply& reply);
   void refuse(const std::string& peer, std::uint64_t id, const std::string& error, bool unavailable = false);
 
-  DirectoryLock lock_;
-  Database database_;
-  RunStore store_;
+  struct Caller {
+    std::string peer;
+    int connection = -1;
+  };
+
+  const MasterOptions& options_;
+  const ClusterKey& key_;
+  MasterStore& store_;
+  const std::uint64_t term_;
   OutputLog output_;
   StoredCache cache_;
-  ObjectService objects_;
   MasterCore core_;
-  StateDirectories stateDirectories_;
+  StateDirectories stateDirectories_{[this] { store_.confirmLead(); }};
   CallBroker calls_{std::bind_front(&Server::send, this)};
   Network network_;
   zmq::socket_t socket_;
   SocketMonitor monitor_;
 
-  std::map<std::string, std::string> peerOfSlave_;
+  Address advertised_;
+  std::unordered_map<std::string, Caller> callerOfSlave_;
   std::map<int, std::string> slaveOfConnection_;
-  std::map<std::string, std::vector<pb::OutputReceipt>> receipts_;
+  Receipts receipts_;
   std::list<Waiter> waiters_;
   std::vector<StoredRun> unstored_;
   std::vector<std::string> unforgotten_;
   std::string storeError_;
-  Time nextCollection_;
-  Background disk_;
+  Time nextProtocolWarning_;
+  ObjectKeeper objects_;
   std::unique_ptr<web::Server> web_;
 };
 

@@ -40,6 +40,7 @@ void Server::obey(pb::Request& request, Time now) {
     if (!request.watch().attached()) return;
     run.renewAttachment(now);
     output_.markDelivered(run.id(), request.watch().next_entry());
+    for (const std::string& slave : receipts_.release(run.id(), output_.delivered(run.id()))) core_.address(slave);
   }
 }
 
@@ -74,6 +75,11 @@ bool Server::tryToAnswer(const Waiter& waiter, Time now, pb::Reply& reply) {
     *reply.mutable_savepoint() =
         savedRunOf(run.id(), run.submission().plan(), lifecycle.record(), lifecycle.discoveries());
     reply.mutable_savepoint()->set_is_savepoint(true);
+  } else if (request.has_get_term()) {
+    reply.set_term(term_);
+  } else if (request.has_list_masters()) {
+    reply.add_masters(advertised_.toString());
+    for (std::string& standby : store_.standbys()) reply.add_masters(std::move(standby));
   } else if (request.has_get_web_access()) {
     *reply.mutable_web_access() = web_->access();
   } else {

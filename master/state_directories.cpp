@@ -4,26 +4,29 @@
 
 namespace millrace {
 
+void StateDirectories::hold(const std::string& run, StateDirectory directory) {
+  directory.setFence(fence_);
+  held_.emplace(run, std::move(directory));
+}
+
 RunStart StateDirectories::open(const pb::Submission& submission) {
   const std::string& path = submission.plan().state_dir();
   if (path.empty()) return freshStart(submission.run_id());
   StateDirectory directory(path);
   RunStart start = startFrom(directory, submission.plan(), submission.run_id());
-  held_.emplace(submission.run_id(), std::move(directory));
+  hold(submission.run_id(), std::move(directory));
   return start;
 }
 
 void StateDirectories::reclaim(Run& run) {
   const std::string& path = run.submission().plan().state_dir();
   if (path.empty() || run.lifecycle().isOver()) return;
+  fence_();
   try {
-    StateDirectory directory(path);
-    const std::optional<pb::SavedRun> saved = directory.load();
-    if (!saved || saved->owner() != run.id())
-      fail("the state directory '{}' was emptied, or used by another run", path);
+    StateDirectory directory = StateDirectory::takeOver(path, run.id());
     // The master may have died between its two stores, and the directory no longer has the older checkpoint's pieces.
-    run.lifecycle().catchUp(saved->record());
-    held_.emplace(run.id(), std::move(directory));
+    run.lifecycle().catchUp(directory.load().value().record());
+    hold(run.id(), std::move(directory));
   } catch (const std::exception& error) {
     run.lifecycle().abandon(fmt::format("while the master was away, {}", error.what()));
   }

@@ -13,9 +13,15 @@ int main(int argc, char** argv) {
   using namespace millrace;
   namespace po = boost::program_options;
 
+  if (argc > 1 && argv[1] == WorkerUser::kSwitchFlag) WorkerUser::becomeWorker({argv + 2, argv + argc});
+
   ClusterLocation cluster;
   std::string directory;
   std::string host;
+  std::string bindHost;
+  std::string ports;
+  std::string workerUser;
+  int workerMegabytes = 0;
   int capacity = 256 * static_cast<int>(std::max(std::thread::hardware_concurrency(), 4U));
   int cacheMegabytes = 1024;
   double workerTimeout = 4;
@@ -27,7 +33,15 @@ int main(int argc, char** argv) {
   add("dir", po::value(&directory)->value_name("DIR"),
       "where to keep packages and logs; by default slave/ in $MILLRACE_HOME");
   add("host", po::value(&host)->value_name("HOST"),
-      "where workers listen; by default the address that faces the master");
+      "the name or address that other slaves reach it by; by default the address that faces the master");
+  add("bind", po::value(&bindHost)->value_name("HOST"),
+      "where workers listen, such as 0.0.0.0 or ::; by default at --host");
+  add("ports", po::value(&ports)->value_name("FIRST-LAST"),
+      "the ports that workers may listen on, one each; by default any");
+  add("worker-user", po::value(&workerUser)->value_name("NAME"),
+      "run workers as this user; the slave must run as root");
+  add("worker-memory-mb", po::value(&workerMegabytes)->value_name("N"),
+      "kill a worker that uses more, with the processes that it starts");
   add("capacity", po::value(&capacity)->value_name("TASKS")->default_value(capacity), "the most tasks to run at once");
   add("cache-mb", po::value(&cacheMegabytes)->value_name("N")->default_value(cacheMegabytes),
       "room for packages that are not in use");
@@ -43,12 +57,24 @@ int main(int argc, char** argv) {
   return runDaemon(argc, argv, "slave", "Runs the workers that the master gives it.", flags, [&] {
     if (capacity < 1) fail("--capacity must be at least 1");
     if (cacheMegabytes < 0) fail("--cache-mb must be at least 0");
+    if (workerMegabytes < 0) fail("--worker-memory-mb must be at least 0");
     const StopSignals signals;
-    const Address master = cluster.address();
-    Slave slave({directory.empty() ? millraceHome() / "slave" : fs::absolute(directory), master, cluster.key(),
-                 host.empty() ? master.localHostFacing() : host, static_cast<std::uint32_t>(capacity),
-                 static_cast<std::uint64_t>(cacheMegabytes) << 20, timeoutFlag("worker-timeout", workerTimeout), useIpc,
-                 labels});
+    const Addresses masters = cluster.addresses();
+    host = host.empty() ? localHostFacing(masters) : parseHost(host);
+    if (Address{host}.isWildcard()) fail("other slaves cannot reach --host {}; give that as --bind", host);
+    Slave slave({.directory = directory.empty() ? millraceHome() / "slave" : fs::absolute(directory),
+                 .masters = masters,
+                 .key = cluster.key(),
+                 .host = host,
+                 .bindHost = bindHost.empty() ? host : parseHost(bindHost),
+                 .ports = ports.empty() ? PortRange() : PortRange::parse(ports),
+                 .capacity = static_cast<std::uint32_t>(capacity),
+                 .cacheBytes = static_cast<std::uint64_t>(cacheMegabytes) << 20,
+                 .workerTimeout = timeoutFlag("worker-timeout", workerTimeout),
+                 .useIpc = useIpc,
+                 .labels = labels,
+                 .workerUser = workerUser,
+                 .workerMemoryBytes = static_cast<std::uint64_t>(workerMegabytes) << 20});
     slave.run(signals);
     logging::info("stopped");
   });

@@ -8,7 +8,6 @@
 #include "base/fail.h"
 #include "base/sha256.h"
 #include "client/package.h"
-#include "client/transfer.h"
 
 namespace millrace {
 
@@ -17,29 +16,31 @@ PackageCache::PackageCache(fs::path directory, std::uint64_t capacityBytes)
   makeDirectories(directory_);
 }
 
-void PackageCache::install(const pb::Package& package, const fs::path& target, MasterClient& master) {
+void PackageCache::install(const pb::Package& package, const fs::path& target, const Fetch& fetch) {
   checkPackage(package);
   for (const pb::PackageFile& file : package.files()) {
     const fs::path cached = directory_ / file.sha256();
-    if (!fs::exists(cached) || sha256OfFile(cached) != file.sha256()) fetch(file, master);
+    if (!fs::exists(cached) || sha256OfFile(cached) != file.sha256()) add(file, fetch);
     fs::last_write_time(cached, fs::file_time_type::clock::now());
     makeDirectories((target / file.path()).parent_path());
     fs::create_hard_link(cached, target / file.path());
   }
 }
 
-void PackageCache::fetch(const pb::PackageFile& file, MasterClient& master) {
+void PackageCache::add(const pb::PackageFile& file, const Fetch& fetch) {
   const fs::path draft = directory_ / "download";
   discard(draft);
   {
     // Closed before it is run, which would otherwise fail with ETXTBSY.
     File out(draft, O_WRONLY | O_CREAT | O_EXCL, 0555);
-    download(asking(master), packageObject(file.sha256()), [&](std::string_view part) { out.write(part); });
+    fetch(packageObject(file.sha256()), [&](std::string_view part) { out.write(part); });
   }
   if (sha256OfFile(draft) != file.sha256()) {
     discard(draft);
     fail("the package is damaged: the master's copy of '{}' does not match its SHA-256; submit it again", file.path());
   }
+  // Whatever the umask, for workers that run as another user.
+  fs::permissions(draft, fs::perms{0555});
   fs::rename(draft, directory_ / file.sha256());
 }
 

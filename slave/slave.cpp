@@ -8,8 +8,10 @@
 #include "base/fail.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "client/transfer.h"
 #include "control/failure.h"
 #include "launch/worker_contract.h"
+#include "storage/object_store.h"
 #include "transport/tuple_transport.h"
 
 namespace millrace {
@@ -62,16 +64,23 @@ Slave::Slave(SlaveOptions options)
       identity_(beginIncarnation(options_.directory)),
       core_(introduce(identity_, options_), options_.workerTimeout),
       network_(options_.key),
-      master_(network_, options_.master),
+      master_(network_, options_.masters),
       packages_(options_.directory / "packages", options_.cacheBytes) {
   if (options_.directory.string().find_first_of(":;") != std::string::npos) {
     fail("the slave's directory '{}' has ':' or ';' in its path, which the dynamic linker cannot take",
          options_.directory.string());
   }
   discard(options_.directory / "workers");
-  makeDirectories(options_.directory / "logs");
+  for (const char* name : {"logs", "left", "packages"}) {
+    makeDirectories(options_.directory / name);
+    fs::permissions(options_.directory / name, fs::perms::owner_all);
+  }
+  if (!options_.workerUser.empty()) workerUser_.emplace(options_.workerUser, options_.directory);
+  // Better found out now than by each worker.
+  zmq::socket_t probe = network_.socket(zmq::socket_type::pull);
+  network_.listen(probe, {options_.bindHost, 0});
   packages_.evict();
-  logging::info("slave {} on {} calls the master at {}", identity_.id, options_.host, options_.master.toString());
+  logging::info("slave {} on {} calls the master at {}", identity_.id, options_.host, toString(options_.masters));
 }
 
 Slave::~Slave() {
@@ -91,6 +100,7 @@ void Slave::run(const StopSignals& signals) {
     disk_.runCompletions();
     const Time now = Clock::now();
     watchWorkers(now);
+    watchMemory(now);
     talkToMaster(now);
   }
 }
@@ -106,16 +116,18 @@ void Slave::wait(int stopFd) {
     items.push_back(readable(descriptor.fd));
     if ((descriptor.events & POLLOUT) != 0) items.back().events |= ZMQ_POLLOUT;
   }
-  waitForSockets(items, core_.nextDeadline() - Clock::now());
+  const bool watchesMemory = options_.workerMemoryBytes > 0 && !workers_.empty();
+  waitForSockets(items, std::min(core_.nextDeadline(), watchesMemory ? nextMemoryWatch_ : Time::max()) - Clock::now());
 }
 
 void Slave::talkToMaster(Time now) {
   if (master_.update()) {
-    logging::info("{}", master_.isConnected() ? "connected to the master" : "lost the master; the workers carry on");
+    logging::info("{}", master_.isConnected() ? "connected to the master at " + master_.address()
+                                              : "lost the master; the workers carry on");
     core_.onConnected();
   }
   // A slave with work outlasts whatever else may answer at the master's address for a while.
-  if (workers_.empty()) master_.checkKey();
+  if (workers_.empty()) master_.checkAccepted();
   while (const std::optional<pb::Reply> reply = master_.receive()) {
     if (reply->has_assignment()) core_.onAssignment(reply->assignment(), now);
     if (!reply->error().empty() && std::exchange(lastRefusal_, reply->error()) != reply->error()) {
@@ -145,6 +157,20 @@ void Slave::watchWorkers(Time now) {
   for (auto& [key, failure] : ended) retire(key, std::move(failure));
 }
 
+void Slave::watchMemory(Time now) {
+  if (options_.workerMemoryBytes == 0 || now < nextMemoryWatch_) return;
+  nextMemoryWatch_ = now + MemoryWatch::kPeriod;
+  for (const auto& [key, worker] : workers_) {
+    const std::uint64_t bytes = worker.process ? memory_.bytesOf(worker.process->pid(), now) : 0;
+    if (bytes <= options_.workerMemoryBytes) continue;
+    core_.onExcess(key,
+                   makeFailure(pb::Failure::FAULT,
+                               fmt::format("the worker on slave {} used {} MiB, and was killed: its --worker-memory-mb "
+                                           "is {}. Raise that, or spread the topology over more slaves",
+                                           identity_.id, bytes >> 20, options_.workerMemoryBytes >> 20)));
+  }
+}
+
 void Slave::carryOut(const SlaveCore::Action& action) {
   using Kind = SlaveCore::Action::Kind;
   if (action.kind == Kind::Launch) return launch(action.order);
@@ -169,16 +195,34 @@ void Slave::launch(const pb::WorkerOrder& order) {
   disk_.post([this, order, directory = worker.directory, abandoned = worker.abandoned] {
     std::string error;
     try {
-      if (!fetcher_) fetcher_.emplace(options_.master, options_.key);
-      fetcher_->setPatience(MasterClient::kForever);
-      fetcher_->abandonWhen([abandoned] { return abandoned->load(); });
-      makePrivateDirectory(directory);
-      packages_.install(order.launch().submission().package(), directory, *fetcher_);
+      install(order, directory,
+              {.isCancelled = [abandoned] { return abandoned->load(); }, .tell = logging::writeWarning});
     } catch (const std::exception& problem) {
       error = problem.what();
     }
     return [this, order, error] { spawnWorker(order, error); };
   });
+}
+
+void Slave::install(const pb::WorkerOrder& order, const fs::path& directory, const Patience& patience) {
+  const pb::Launch& launch = order.launch();
+  PackageCache::Fetch fetch;
+  if (launch.has_storage()) {
+    const std::shared_ptr<ObjectStore> storage = openStorage(launch.storage(), patience);
+    // At the first attempt a missing directory is more likely a mistake than an outage.
+    if (!isS3(launch.storage()) && order.id().attempt() == 1 && !storage->exists())
+      fail("it cannot see the cluster's storage '{}', which must be mounted on every slave",
+           launch.storage().location());
+    fetch = std::bind_front(&ObjectStore::get, storage);
+  } else {
+    if (!fetcher_) fetcher_.emplace(options_.masters, options_.key);
+    fetcher_->setPatience(MasterClient::kForever);
+    fetcher_->abandonWhen(patience.isCancelled);
+    fetch = std::bind_front(download, asking(*fetcher_));
+  }
+  makePrivateDirectory(directory);
+  packages_.install(launch.submission().package(), directory, fetch);
+  if (workerUser_) workerUser_->handOver(directory);
 }
 
 void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& installError) {
@@ -193,12 +237,15 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
     *setup.mutable_id() = order.id();
     *setup.mutable_launch() = order.launch();
     setup.set_cluster_key(options_.key.secret());
-    setup.set_master_address(options_.master.toString());
+    setup.set_masters(toString(options_.masters));
+    setup.set_bind_host(options_.bindHost);
+    setup.set_first_port(options_.ports.first);
+    setup.set_last_port(options_.ports.last);
     setup.set_host(options_.host);
     setup.set_directory(worker.directory);
     setup.set_use_ipc(options_.useIpc);
     worker.process = std::make_unique<WorkerProcess>(
-        setup, options_.directory / "logs" / fmt::format("{}-{}.log", topology, nameOf(key)),
+        setup, workerUser_, options_.directory / "logs" / fmt::format("{}-{}.log", topology, nameOf(key)),
         [this, key](bool isStderr, std::string_view text, std::string_view unit) {
           core_.onOutput(key, isStderr, text, unit);
         });

@@ -8,25 +8,34 @@
 #include "base/background.h"
 #include "base/directory_lock.h"
 #include "base/stop_signals.h"
+#include "client/master_client.h"
 #include "client/master_connection.h"
 #include "slave/identity.h"
+#include "slave/memory_watch.h"
 #include "slave/package_cache.h"
 #include "slave/slave_core.h"
 #include "slave/worker_process.h"
+#include "storage/patience.h"
 
 namespace millrace {
 
 struct SlaveOptions {
   fs::path directory;
-  Address master;
+  Addresses masters;
   ClusterKey key;
-  /// Where workers listen, and how others reach them.
+  /// How others reach its workers, and where those listen.
   std::string host;
+  std::string bindHost;
+  PortRange ports;
   std::uint32_t capacity;
   std::uint64_t cacheBytes;
   Duration workerTimeout;
   bool useIpc;
   std::vector<std::string> labels;
+  /// Empty for the slave's own.
+  std::string workerUser;
+  /// 0 for no limit.
+  std::uint64_t workerMemoryBytes;
 };
 
 /// Joins the slave's core to the master, to processes and to the clock.
@@ -50,8 +59,11 @@ class Slave {
   void wait(int stopFd);
   void talkToMaster(Time now);
   void watchWorkers(Time now);
+  void watchMemory(Time now);
   void carryOut(const SlaveCore::Action& action);
   void launch(const pb::WorkerOrder& order);
+  /// On the thread of `disk_`.
+  void install(const pb::WorkerOrder& order, const fs::path& directory, const Patience& patience);
   void spawnWorker(const pb::WorkerOrder& order, const std::string& installError);
   void retire(const WorkerKey& key, pb::Failure failure);
 
@@ -61,6 +73,9 @@ class Slave {
   SlaveCore core_;
   Network network_;
   MasterConnection master_;
+  std::optional<WorkerUser> workerUser_;
+  MemoryWatch memory_;
+  Time nextMemoryWatch_;
   std::string lastRefusal_;
   std::map<WorkerKey, Worker> workers_;
 

@@ -23,11 +23,11 @@ auto essence(const pb::WorkerStatus& status) {
 void SlaveCore::onAssignment(const pb::Assignment& assignment, Time now) {
   const std::pair order(assignment.term(), assignment.sequence());
   if (assignment.incarnation() != identity_.incarnation() || order <= newestAssignment_) return;
-  hasNews_ |= assignment.answer_now() || order.first != newestAssignment_.first;
+  if (assignment.answer_now() || order.first != newestAssignment_.first) sayAll();
   newestAssignment_ = order;
   if (assignment.has_drain() && !isLeaving_ && assignment.drain() != identity_.draining()) {
     identity_.set_draining(assignment.drain());
-    hasNews_ = true;
+    sayAll();
   }
   isDrained_ = assignment.is_drained();
   for (const pb::OutputReceipt& receipt : assignment.receipts()) {
@@ -39,12 +39,12 @@ void SlaveCore::onAssignment(const pb::Assignment& assignment, Time now) {
     assigned.emplace(workerOrder.id());
     follow(workerOrder, now);
   }
+  const auto isDismissed = [&](const WorkerKey& key) { return !assignment.is_partial() && !assigned.contains(key); };
   for (auto& [key, worker] : workers_) {
-    if (!assigned.contains(key)) stop(worker, now);
+    if (isDismissed(key)) stop(worker, now);
     release(worker);
   }
-  std::erase_if(workers_,
-                [&](const auto& entry) { return entry.second.status.gone() && !assigned.contains(entry.first); });
+  std::erase_if(workers_, [&](const auto& entry) { return entry.second.status.gone() && isDismissed(entry.first); });
 }
 
 void SlaveCore::follow(const pb::WorkerOrder& order, Time now) {
@@ -79,7 +79,13 @@ void SlaveCore::stop(Worker& worker, Time now) {
 void SlaveCore::fail(Worker& worker, pb::Failure failure) {
   if (worker.stopping || worker.status.report().has_failure()) return;
   *worker.status.mutable_report()->mutable_failure() = std::move(failure);
-  hasNews_ = true;
+  worker.hasNews = true;
+}
+
+void SlaveCore::kill(Worker& worker, pb::Failure failure) {
+  fail(worker, std::move(failure));
+  worker.deadline.reset();
+  act(Action::Kind::Kill, worker);
 }
 
 void SlaveCore::release(Worker& worker) {
@@ -88,7 +94,7 @@ void SlaveCore::release(Worker& worker) {
   if (worker.output.first() >= worker.heldUntilChunk)
     *worker.status.mutable_report()->mutable_checkpoint() = worker.heldCheckpoint;
   worker.status.set_gone(worker.exited && worker.output.first() == worker.output.end());
-  hasNews_ |= essence(worker.status) != before;
+  worker.hasNews |= essence(worker.status) != before;
 }
 
 void SlaveCore::onSpawned(const WorkerKey& key, int pid, Time now) {
@@ -113,10 +119,10 @@ void SlaveCore::onReport(const WorkerKey& key, pb::WorkerReport report, Time now
   *report.mutable_checkpoint() = worker.status.report().checkpoint();
   *worker.status.mutable_report() = std::move(report);
   if (worker.status.report().stage() < pb::WorkerReport::RUNNING) worker.promptUntil = now + kHeartbeatPeriod;
-  hasNews_ |= worker.status.report().stage() == pb::WorkerReport::RUNNING && now < worker.promptUntil;
+  worker.hasNews |= worker.status.report().stage() == pb::WorkerReport::RUNNING && now < worker.promptUntil;
   // A worker that has failed only waits to be stopped.
   if (worker.status.report().has_failure()) worker.deadline.reset();
-  hasNews_ |= essence(worker.status) != before;
+  worker.hasNews |= essence(worker.status) != before;
   release(worker);
 }
 
@@ -143,9 +149,7 @@ std::vector<SlaveCore::Action> SlaveCore::advance(Time now) {
                             : fmt::format("the worker on slave {} was silent for {} s, and was killed",
                                           identity_.slave_id(), toSeconds(workerTimeout_)));
     failure.set_kind(worker.status.report().counters().empty() ? pb::Failure::SETUP : pb::Failure::LOSS);
-    fail(worker, std::move(failure));
-    worker.deadline.reset();
-    act(Action::Kind::Kill, worker);
+    kill(worker, std::move(failure));
   }
   return std::exchange(actions_, {});
 }
@@ -157,16 +161,21 @@ Time SlaveCore::nextDeadline() const {
 }
 
 bool SlaveCore::isHeartbeatDue(Time now) const {
-  return hasNews_ || now >= nextHeartbeat_ ||
-         std::ranges::any_of(workers_, [](const auto& entry) { return entry.second.output.wantsToSend(); });
+  return now >= nextHeartbeat_ || std::ranges::any_of(workers_, [](const auto& entry) {
+           return entry.second.hasNews || entry.second.output.wantsToSend();
+         });
 }
 
 pb::Heartbeat SlaveCore::makeHeartbeat(Time now) {
-  hasNews_ = false;
-  nextHeartbeat_ = now + kHeartbeatPeriod;
+  const bool isWhole = now >= nextHeartbeat_;
+  if (isWhole) nextHeartbeat_ = now + kHeartbeatPeriod;
   identity_.set_sequence(identity_.sequence() + 1);
   pb::Heartbeat heartbeat = identity_;
-  for (auto& [key, worker] : workers_) worker.output.offer(*heartbeat.add_workers() = worker.status);
+  heartbeat.set_is_partial(!isWhole);
+  for (auto& [key, worker] : workers_) {
+    if (std::exchange(worker.hasNews, false) || isWhole || worker.output.wantsToSend())
+      worker.output.offer(*heartbeat.add_workers() = worker.status);
+  }
   return heartbeat;
 }
 

@@ -42,11 +42,12 @@ class SlaveCore {
   void onAssignment(const pb::Assignment& assignment, Time now);
   /// Asks the master to move the work elsewhere.
   void drain() {
-    isLeaving_ = hasNews_ = true;
+    isLeaving_ = true;
+    sayAll();
     identity_.set_draining(true);
   }
   bool isDrained() const { return isDrained_ || workers_.empty(); }
-  void onConnected() { hasNews_ = true; }
+  void onConnected() { sayAll(); }
 
   // Each Launch is followed by exactly one `onExit`, and that by nothing more for the worker.
   void onSpawned(const WorkerKey& key, int pid, Time now);
@@ -56,11 +57,15 @@ class SlaveCore {
   /// `failure` counts unless the worker was told to stop.
   void onExit(const WorkerKey& key, pb::Failure failure);
 
+  /// The worker has broken a limit, and is to be killed for that.
+  void onExcess(const WorkerKey& key, pb::Failure failure) { kill(workers_.at(key), std::move(failure)); }
+
   /// Call after events, and by `nextDeadline`.
   std::vector<Action> advance(Time now);
   Time nextDeadline() const;
 
   bool isHeartbeatDue(Time now) const;
+  /// A whole one twice a second, and in between only the workers with news.
   pb::Heartbeat makeHeartbeat(Time now);
 
   /// False while the worker should be held back by its pipe.
@@ -69,6 +74,7 @@ class SlaveCore {
  private:
   struct Worker {
     pb::WorkerStatus status;
+    bool hasNews = false;
     bool lossless = false;
     bool stopping = false;
     bool exited = false;
@@ -85,8 +91,11 @@ class SlaveCore {
 
   void follow(const pb::WorkerOrder& order, Time now);
   void stop(Worker& worker, Time now);
-  void fail(Worker& worker, pb::Failure failure);
-  void release(Worker& worker);
+  static void fail(Worker& worker, pb::Failure failure);
+  static void release(Worker& worker);
+  void kill(Worker& worker, pb::Failure failure);
+  /// Makes a whole heartbeat due.
+  void sayAll() { nextHeartbeat_ = {}; }
   void act(Action::Kind kind, const Worker& worker);
 
   pb::Heartbeat identity_;
@@ -94,7 +103,7 @@ class SlaveCore {
   std::pair<std::uint64_t, std::uint64_t> newestAssignment_;
   std::map<WorkerKey, Worker> workers_;
   std::vector<Action> actions_;
-  bool hasNews_ = true;
+
   bool isLeaving_ = false;
   bool isDrained_ = false;
   Time nextHeartbeat_;

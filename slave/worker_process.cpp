@@ -32,8 +32,9 @@ SpawnOptions commandOf(const pb::WorkerSetup& setup) {
 
 }  // namespace
 
-WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnOutput onOutput)
-    : lastWords_(fs::path(setup.directory()) / worker_contract::kCrashFile, O_RDWR | O_CREAT | O_TRUNC),
+WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, const std::optional<WorkerUser>& user, fs::path logFile,
+                             OnOutput onOutput)
+    : lastWords_(fs::path(setup.directory()) / worker_contract::kCrashFile, O_RDWR | O_CREAT | O_EXCL),
       log_(std::move(logFile)),
       onOutput_(std::move(onOutput)),
       marks_(setup.id().run_id()) {
@@ -45,6 +46,7 @@ WorkerProcess::WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnO
   Pipe output;
   Pipe errors;
   SpawnOptions options = commandOf(setup);
+  if (user) user->wrap(options);
   static_assert(worker_contract::kControlDescriptor == 3 && worker_contract::kCrashDescriptor == 4);
   options.descriptors = {-1, output.writeEnd.get(), errors.writeEnd.get(), workerEnd.get(), lastWords_.fd()};
   pid_ = spawn(options);

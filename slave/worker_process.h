@@ -10,6 +10,7 @@
 #include "launch/unit_marks.h"
 #include "proto/slave.pb.h"
 #include "slave/worker_log.h"
+#include "slave/worker_user.h"
 #include "transport/message_pipe.h"
 
 namespace millrace {
@@ -20,7 +21,8 @@ class WorkerProcess {
   using OnOutput = std::function<void(bool isStderr, std::string_view text, std::string_view unit)>;
 
   /// Starts the package that is installed in `setup.directory()`. Call it on a thread that lasts as long as the slave.
-  WorkerProcess(const pb::WorkerSetup& setup, fs::path logFile, OnOutput onOutput);
+  WorkerProcess(const pb::WorkerSetup& setup, const std::optional<WorkerUser>& user, fs::path logFile,
+                OnOutput onOutput);
   WorkerProcess(const WorkerProcess&) = delete;
   WorkerProcess& operator=(const WorkerProcess&) = delete;
   /// Kills it if it is still there.

@@ -65,7 +65,7 @@ int upgradeTopology(const Arguments& arguments) {
   for (const std::string& unit : arguments.dropped) errand.subject += '\n' + unit;
   SpawnOptions program = programFor(words, errand);
   if (arguments.cluster.addressFile().empty())
-    program.environment["MILLRACE_MASTER"] = arguments.cluster.address().toString();
+    program.environment["MILLRACE_MASTER"] = toString(arguments.cluster.addresses());
   program.environment["MILLRACE_KEY_FILE"] = fs::absolute(arguments.cluster.keyPath());
   program.environment["MILLRACE_HOME"] = millraceHome();
   // Relative paths mean what they meant then.

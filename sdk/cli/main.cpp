@@ -33,7 +33,8 @@ enum Takes : unsigned {
   kSpread = 1 << 13,
   kUndo = 1 << 14,
   kSavepoint = 1 << 15,
-  kSample = 1 << 16
+  kSample = 1 << 16,
+  kKeyFile = 1 << 17
 };
 
 struct Command {
@@ -58,6 +59,10 @@ constexpr std::array kCommands{
             "make a package of a YAML topology or a program, with all that it needs"},
     Command{"up", "", kSlaves, up, "start a cluster on this machine, under $MILLRACE_HOME"},
     Command{"down", "", 0, down, "stop that cluster"},
+    Command{"key new", "", kKeyFile, makeKey, "make a cluster key, unless there is one"},
+    Command{"key replace", "", kKeyFile, replaceKey,
+            "replace the key in its file; then copy that out, and restart the daemons"},
+    Command{"masters", "", kCluster | kJson, listMasters, "list the leading master and its standbys"},
     Command{"slaves", "", kCluster | kJson, listSlaves, "list the slaves"},
     Command{"list", "", kCluster | kJson, listTopologies, "list the running topologies, and the last that ended"},
     Command{"status", "NAME", kCluster | kJson, showStatus, "show a topology's state, workers, units and metrics"},
@@ -131,6 +136,7 @@ po::options_description flagsOf(const Command& command, Arguments& arguments) {
   if (takes(kTimeout)) options.add("timeout", arguments.timeout, "how long to wait for the answer");
   addOptionFlags(flags, options);
   if (takes(kCluster)) addClusterFlags(flags, arguments.cluster.master, arguments.cluster.keyFile);
+  if (takes(kKeyFile)) addKeyFlag(flags, arguments.cluster.keyFile);
   add("help,h", "show this");
   return flags;
 }
@@ -213,6 +219,7 @@ int run(const std::vector<std::string>& words) {
   std::ranges::transform(kCommands, names.begin(), &Command::name);
   if (!first.empty()) {
     logging::tell(first == "cache" ? "cache takes get, set or erase"
+                  : first == "key" ? "key takes new or replace"
                                    : fmt::format("there is no command '{}'{}", first, suggestion(first, names)));
   }
   printOverview(std::cerr);

@@ -58,6 +58,14 @@ pb::TopologyView awaitEnd(MasterClient& master, Console& console, const std::str
 int pauseTopology(const Arguments& arguments) { return setPaused(arguments, true); }
 int resumeTopology(const Arguments& arguments) { return setPaused(arguments, false); }
 
+int listMasters(const Arguments& arguments) {
+  pb::Request request;
+  request.set_list_masters(true);
+  const pb::Reply reply = MasterClient(arguments.cluster).call(request);
+  std::cout << (arguments.json ? dump(describeMasters(reply)) : mastersAsText(reply));
+  return exit_status::kSuccess;
+}
+
 int listSlaves(const Arguments& arguments) {
   pb::Request request;
   request.set_list_slaves(true);

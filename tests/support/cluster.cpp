@@ -45,7 +45,7 @@ void Cluster::startSlave(std::size_t index) {
 }
 
 pb::Reply Cluster::ask(const pb::Request& request) const {
-  MasterClient master(readAddressFile(addressFileIn(home_ / "master")), ClusterKey::load(home_ / "cluster.key"));
+  MasterClient master({readAddressFile(addressFileIn(home_ / "master"))}, ClusterKey::load(home_ / "cluster.key"));
   master.setPatience(kPatience);
   return master.call(request);
 }

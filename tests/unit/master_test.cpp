@@ -1,8 +1,10 @@
 #include "master/object_service.h"
 #include "master/output_log.h"
-#include "master/run_store.h"
+
 #include "master/scheduler.h"
 #include "master/slave_registry.h"
+#include "master/sqlite_store.h"
+#include "storage/directory_store.h"
 #include "tests/support/helpers.h"
 
 namespace millrace::test {
@@ -102,7 +104,7 @@ TEST(MasterStore, KeepsRunsAndRefusesANewerFormat) {
   std::uint64_t term = 0;
   {
     Database database(dir / "master.db");
-    RunStore store(database);
+    SqliteStore store(database);
     term = store.beginTerm();
     pb::RunRecord record;
     record.set_error("\xff");
@@ -113,7 +115,7 @@ TEST(MasterStore, KeepsRunsAndRefusesANewerFormat) {
     store.save({{"b", std::nullopt, record, std::nullopt}}, {"c"});
   }
   Database database(dir / "master.db");
-  RunStore store(database);
+  SqliteStore store(database);
   EXPECT_GT(store.beginTerm(), term);
   const std::vector<StoredRun> runs = store.load();
   ASSERT_EQ(runs.size(), 2);
@@ -125,7 +127,7 @@ TEST(MasterStore, KeepsRunsAndRefusesANewerFormat) {
 
 TEST(Objects, RefuseStrayNamesAndWrongContents) {
   const TempDir dir;
-  ObjectService objects(dir.path());
+  ObjectService objects(std::make_unique<DirectoryStore>(dir / "objects", Patience()), dir / "uploads");
   pb::Request request;
   request.mutable_put()->set_upload_id(std::string(16, '0'));
   request.mutable_put()->set_last(true);

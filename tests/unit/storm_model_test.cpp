@@ -1,5 +1,6 @@
 #include <millrace/testing.h>
 
+#include "master/sqlite_store.h"
 #include "master/stored_cache.h"
 #include "metrics/task_metrics.h"
 #include "metrics/totals.h"
@@ -296,14 +297,15 @@ TEST(Metrics, HistogramsOfSeveralTasksMergeIntoQuantilesWithinSevenPercent) {
 TEST(Cache, RepeatedWriteTakesEffectOnceAndLimitsHold) {
   const TempDir dir;
   Database database(dir / "master.db");
+  SqliteStore store(database);
   pb::CacheRequest claim;
   claim.set_client("first");
   claim.set_key("key");
   claim.set_value("mine");
   claim.set_write(true);
   claim.set_compare(true);
-  EXPECT_TRUE(StoredCache(database).apply(claim, 1).written());
-  StoredCache cache(database);
+  EXPECT_TRUE(StoredCache(store).apply(claim, 1).written());
+  StoredCache cache(store);
   EXPECT_TRUE(cache.apply(claim, 1).written());
   EXPECT_FALSE(cache.apply(claim, 2).written());
 

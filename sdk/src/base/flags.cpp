@@ -52,11 +52,15 @@ void addOptionFlags(po::options_description& flags, const OptionDeclarer& option
 }
 
 void addClusterFlags(po::options_description& flags, std::string& master, std::string& keyFile) {
-  auto add = flags.add_options();
-  add("master", po::value(&master)->value_name("HOST:PORT"),
-      "the master; by default $MILLRACE_MASTER, or that of 'millrace up'");
-  add("key-file", po::value(&keyFile)->value_name("FILE"),
-      "the cluster key; by default $MILLRACE_KEY_FILE, or cluster.key in $MILLRACE_HOME");
+  flags.add_options()(
+      "master", po::value(&master)->value_name("HOST:PORT"),
+      "the master, or a list of masters with commas between; by default $MILLRACE_MASTER, or that of 'millrace up'");
+  addKeyFlag(flags, keyFile);
+}
+
+void addKeyFlag(po::options_description& flags, std::string& keyFile) {
+  flags.add_options()("key-file", po::value(&keyFile)->value_name("FILE"),
+                      "the cluster key; by default $MILLRACE_KEY_FILE, or cluster.key in $MILLRACE_HOME");
 }
 
 }  // namespace millrace

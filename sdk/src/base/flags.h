@@ -21,5 +21,6 @@ void addOptionFlags(boost::program_options::options_description& flags, const Op
 
 /// `--master` and `--key-file`.
 void addClusterFlags(boost::program_options::options_description& flags, std::string& master, std::string& keyFile);
+void addKeyFlag(boost::program_options::options_description& flags, std::string& keyFile);
 
 }  // namespace millrace

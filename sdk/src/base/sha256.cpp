@@ -10,11 +10,7 @@
 
 namespace millrace {
 
-namespace {
-
-/// `next` gives the bytes in parts, and then none.
-template <class Next>
-std::string digestOf(Next next) {
+std::string sha256OfParts(const std::function<std::string_view()>& next) {
   SHA256_CTX context;
   SHA256_Init(&context);
   for (std::string_view part = next(); !part.empty(); part = next()) SHA256_Update(&context, part.data(), part.size());
@@ -23,13 +19,11 @@ std::string digestOf(Next next) {
   return toHex({reinterpret_cast<const char*>(digest.data()), digest.size()});
 }
 
-}  // namespace
-
 std::string sha256OfFile(const fs::path& path) {
   const File file(path, O_RDONLY);
   std::string buffer(std::size_t{64} << 10, '\0');
   std::uint64_t offset = 0;
-  return digestOf([&] {
+  return sha256OfParts([&] {
     const std::size_t count = file.readAt(offset, std::span(buffer));
     offset += count;
     return std::string_view(buffer).substr(0, count);
@@ -37,7 +31,7 @@ std::string sha256OfFile(const fs::path& path) {
 }
 
 std::string sha256Of(std::string_view bytes) {
-  return digestOf([&] { return std::exchange(bytes, {}); });
+  return sha256OfParts([&] { return std::exchange(bytes, {}); });
 }
 
 }  // namespace millrace

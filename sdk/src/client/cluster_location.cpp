@@ -26,10 +26,10 @@ fs::path ClusterLocation::addressFile() const {
   return fs::exists(file) ? file : fs::path();
 }
 
-Address ClusterLocation::address() const {
-  if (const fs::path file = addressFile(); !file.empty()) return readAddressFile(file);
+Addresses ClusterLocation::addresses() const {
+  if (const fs::path file = addressFile(); !file.empty()) return {readAddressFile(file)};
   const std::string given = master.empty() ? environmentValue("MILLRACE_MASTER") : master;
-  return given.empty() ? Address{"127.0.0.1"} : Address::parse(given);
+  return parseAddresses(given.empty() ? "127.0.0.1" : given);
 }
 
 fs::path ClusterLocation::keyPath() const {

@@ -22,8 +22,8 @@ struct ClusterLocation {
   std::string master;
   std::string keyFile;
 
-  Address address() const;
-  /// The file that `address` reads; empty if there is none, or the address was given.
+  Addresses addresses() const;
+  /// The file that `addresses` reads; empty if there is none, or the address was given.
   fs::path addressFile() const;
   fs::path keyPath() const;
   ClusterKey key() const { return ClusterKey::load(keyPath()); }

@@ -31,6 +31,12 @@ pb::Reply Follower::watch() {
   }
 }
 
+bool Follower::isNew(const pb::OutputEntry& entry) {
+  if (!entry.has_chunk_number()) return true;
+  std::uint64_t& next = nextChunks_[{entry.attempt(), entry.worker()}];
+  return std::exchange(next, std::max(next, entry.chunk_number() + 1)) <= entry.chunk_number();
+}
+
 const pb::TopologyView& Follower::poll() {
   const pb::Reply reply = watch();
   view_ = reply.topologies().at(0);
@@ -39,11 +45,11 @@ const pb::TopologyView& Follower::poll() {
   next.set_topology(view_.run_id());
   next.set_known_state(view_.state());
   for (const pb::OutputEntry& entry : reply.output()) {
-    if (entry.number() != next.next_entry()) {
+    if (entry.number() != next.next_entry() && entry.number() != reply.output_start()) {
       console_.tell("older output was dropped to keep the log bounded");
       missedOutput_ = true;
     }
-    lines_.add(entry);
+    if (isNew(entry)) lines_.add(entry);
     next.set_next_entry(entry.number() + 1);
   }
   caughtUp_ = reply.output().empty() || next.next_entry() == reply.output_end();

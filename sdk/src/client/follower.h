@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 
@@ -40,12 +41,16 @@ class Follower {
 
  private:
   pb::Reply watch();
+  /// A master that takes over is offered some chunks again.
+  bool isNew(const pb::OutputEntry& entry);
 
   MasterClient& master_;
   Console& console_;
   pb::Request request_;
   pb::TopologyView view_;
   std::optional<std::uint64_t> firstEnd_;
+  /// By attempt and worker.
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint64_t> nextChunks_;
   bool caughtUp_ = false;
   bool missedOutput_ = false;
   LogLines lines_;

@@ -6,11 +6,13 @@
 
 namespace millrace {
 
-MasterClient::MasterClient(const Address& master, ClusterKey key)
+MasterClient::MasterClient(const Addresses& masters, ClusterKey key)
     : network_(std::make_unique<Network>(std::move(key))),
-      connection_(std::make_unique<MasterConnection>(*network_, master)) {}
+      connection_(std::make_unique<MasterConnection>(*network_, masters)),
+      // Long enough for a standby to take over.
+      patience_(masters.size() > 1 ? 20s : 3s) {}
 
-MasterClient::MasterClient(const ClusterLocation& location) : MasterClient(location.address(), location.key()) {
+MasterClient::MasterClient(const ClusterLocation& location) : MasterClient(location.addresses(), location.key()) {
   addressFile_ = location.addressFile();
 }
 
@@ -27,7 +29,7 @@ pb::Reply MasterClient::call(pb::Request request) {
   for (Duration waited{};;) {
     if (connection_->update()) sent = false;
     // Whatever else answers at the address while the master is away is no reason for a patient caller to give up.
-    if (patience_ != kForever) connection_->checkKey();
+    if (patience_ != kForever) connection_->checkAccepted();
     while (std::optional<pb::Reply> reply = connection_->receive()) {
       if (reply->id() != request.id()) continue;
       if (reply->unavailable()) throw Unreachable(reply->error());
@@ -38,7 +40,7 @@ pb::Reply MasterClient::call(pb::Request request) {
     if (waited > (connection_->isConnected() ? answerPatience : patience_)) {
       throw Unreachable(
           fmt::format("cannot reach the master at {}. Start one with 'millrace up', or name it with --master",
-                      connection_->address().toString()));
+                      connection_->address()));
     }
     if (shouldAbandon_ && shouldAbandon_()) throw Abandoned();
     std::vector<zmq::pollitem_t> items;

@@ -32,7 +32,7 @@ class MasterClient {
  public:
   static constexpr Duration kForever = Duration::max();
 
-  MasterClient(const Address& master, ClusterKey key);
+  MasterClient(const Addresses& masters, ClusterKey key);
   explicit MasterClient(const ClusterLocation& location);
   ~MasterClient();
 
@@ -55,7 +55,7 @@ class MasterClient {
   std::unique_ptr<MasterConnection> connection_;
   const std::string identity_ = randomHex(24);
   fs::path addressFile_;
-  Duration patience_ = 3s;
+  Duration patience_;
   std::function<bool()> shouldAbandon_;
   std::uint64_t lastId_ = 0;
 };

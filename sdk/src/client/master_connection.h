@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <optional>
 
 #include "proto/master.pb.h"
@@ -7,33 +8,59 @@
 
 namespace millrace {
 
-/// A connection to the master that restores itself. Nothing blocks, and what is in flight at a cut is lost.
+/// A connection to the leading master that restores itself. What is in flight at a cut or a change of leader is lost.
+///
+/// Only a leader listens, but one that is paused or cut off still seems to. So it calls at every address, and talks to
+/// the master with the highest term.
 class MasterConnection {
  public:
-  MasterConnection(Network& network, const Address& master);
+  /// Throws unless the name of some master can be resolved.
+  MasterConnection(Network& network, const Addresses& masters);
 
   /// Returns false if the request cannot leave now.
   bool send(pb::Request& request);
   std::optional<pb::Reply> receive();
 
-  /// Takes note of what happened to the connection. Returns whether it was cut or made since the last call.
+  /// Takes note of what happened to the connection. Returns whether it was cut, made or moved since the last call.
+  /// Only this can block: while no master answers, it looks up their names again.
   bool update();
-  bool isConnected() const { return connected_; }
-  /// Throws if the master does not take this key.
-  void checkKey() const;
-  const Address& address() const { return master_; }
+  bool isConnected() const { return leader_ != nullptr; }
+  /// Throws if the master does not take this key or this protocol.
+  void checkAccepted() const;
+  /// The leader's address, or while there is none those of all masters.
+  std::string address() const;
   /// Becomes readable when something happens after `receive` has returned nothing.
-  int descriptor() const { return socket_.get(zmq::sockopt::fd); }
+  int descriptor() const { return (isConnected() ? *leader_ : links_.front()).socket.get(zmq::sockopt::fd); }
 
   /// Adds what to poll for `receive`, `update`, and `send` if `wantsToSend`.
   void addPollItems(std::vector<zmq::pollitem_t>& items, bool wantsToSend);
 
  private:
-  Address master_;
-  zmq::socket_t socket_;
-  SocketMonitor monitor_;
-  bool connected_ = false;
-  int failedHandshakes_ = 0;
+  struct Link {
+    Link(Network& network, Address master);
+
+    Address address;
+    std::optional<Address> numeric;
+    zmq::socket_t socket;
+    SocketMonitor monitor;
+    /// Known only while it is connected.
+    std::optional<std::uint64_t> term;
+    bool mustAskForTerm = false;
+    int failedHandshakes = 0;
+    std::string refusal;
+  };
+
+  /// Returns an error unless some name was resolved.
+  std::optional<std::string> dial();
+  /// Returns whether it was cut or made.
+  bool noteEvents(Link& link) const;
+  static void learnTerm(Link& link);
+
+  Network& network_;
+  std::list<Link> links_;
+  Link* leader_ = nullptr;
+  std::uint64_t highestTerm_ = 0;
+  Time nextDial_;
 };
 
 }  // namespace millrace

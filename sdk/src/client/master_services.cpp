@@ -7,7 +7,7 @@ namespace millrace {
 void PatientClient::use(const std::function<void(MasterClient&)>& work) {
   const std::lock_guard lock(mutex_);
   if (!client_) {
-    client_.emplace(master_, key_);
+    client_.emplace(masters_, key_);
     client_->setPatience(MasterClient::kForever);
     client_->abandonWhen([this] { return cancelled_.load(); });
   }

@@ -15,27 +15,24 @@ namespace millrace {
 /// workers have none.
 class PatientClient {
  public:
-  PatientClient(Address master, ClusterKey key) : master_(std::move(master)), key_(std::move(key)) {}
+  PatientClient(Addresses masters, ClusterKey key) : masters_(std::move(masters)), key_(std::move(key)) {}
 
   /// Runs `work` with the client to itself.
   void use(const std::function<void(MasterClient&)>& work);
   void cancel() { cancelled_ = true; }
 
  private:
-  const Address master_;
+  const Addresses masters_;
   const ClusterKey key_;
   std::atomic<bool> cancelled_{false};
   std::mutex mutex_;
   std::optional<MasterClient> client_;
 };
 
-/// The folder in the master's store for one run's pieces.
-inline std::string checkpointFolder(const std::string& runId) { return "checkpoints/" + runId; }
-
 class MasterPieceStore final : public PieceStore {
  public:
-  MasterPieceStore(Address master, ClusterKey key, const std::string& folder)
-      : client_(std::move(master), std::move(key)), prefix_(folder + "/") {}
+  MasterPieceStore(Addresses masters, ClusterKey key, const std::string& folder)
+      : client_(std::move(masters), std::move(key)), prefix_(folder + "/") {}
 
   void put(const std::string& object, std::string_view bytes) override;
   std::string get(const std::string& object) override;
@@ -48,7 +45,7 @@ class MasterPieceStore final : public PieceStore {
 
 class MasterCache final : public PublicCache {
  public:
-  MasterCache(Address master, ClusterKey key) : client_(std::move(master), std::move(key)) {}
+  MasterCache(Addresses masters, ClusterKey key) : client_(std::move(masters), std::move(key)) {}
 
   pb::CacheResult apply(pb::CacheRequest request) override;
   void cancel() override { client_.cancel(); }

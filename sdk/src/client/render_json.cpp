@@ -146,6 +146,13 @@ Json describeChange(const pb::Change& change) {
 
 }  // namespace
 
+Json describeMasters(const pb::Reply& reply) {
+  Json masters = Json::array();
+  for (const std::string& address : reply.masters())
+    masters.push_back({{"address", address}, {"leads", masters.empty()}});
+  return masters;
+}
+
 Json describeSlave(const pb::SlaveView& slave) {
   return {{"id", slave.id()},
           {"host", slave.host()},

@@ -11,6 +11,7 @@ namespace millrace {
 
 using Json = nlohmann::ordered_json;
 
+Json describeMasters(const pb::Reply& reply);
 Json describeSlave(const pb::SlaveView& slave);
 /// With the details too, if the view has them.
 Json describeTopology(const pb::TopologyView& view);

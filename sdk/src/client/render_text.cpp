@@ -112,6 +112,12 @@ std::string slavesAsText(const pb::Reply& reply) {
   return table(std::move(rows));
 }
 
+std::string mastersAsText(const pb::Reply& reply) {
+  Rows rows{{"ADDRESS", "ROLE"}};
+  for (const std::string& address : reply.masters()) rows.push_back({address, rows.size() == 1 ? "leader" : "standby"});
+  return table(std::move(rows));
+}
+
 std::string topologiesAsText(const pb::Reply& reply) {
   Rows rows{{"NAME", "STATE", "RESTARTS", "WORKERS", "SUBMITTED", "RUN"}};
   for (const pb::TopologyView& view : reply.topologies()) {

@@ -9,6 +9,7 @@
 namespace millrace {
 
 std::string slavesAsText(const pb::Reply& reply);
+std::string mastersAsText(const pb::Reply& reply);
 std::string topologiesAsText(const pb::Reply& reply);
 /// How many tuples were late, and where those are that nothing read. Empty if none was.
 std::string describeLate(const pb::TopologyView& view);

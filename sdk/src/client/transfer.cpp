@@ -7,7 +7,7 @@ namespace millrace {
 void upload(const Ask& master, const std::string& name, const std::function<std::string(std::uint64_t)>& readPart) {
   const std::string uploadId = randomHex(kUploadIdDigits);
   bool last = false;
-  for (std::uint64_t offset = 0; !last; offset += kPartBytes) {
+  for (std::uint64_t offset = 0; !last;) {
     pb::Request request;
     pb::PutRequest& put = *request.mutable_put();
     put.set_name(name);
@@ -16,7 +16,9 @@ void upload(const Ask& master, const std::string& name, const std::function<std:
     put.set_data(readPart(offset));
     last = put.data().size() < kPartBytes;
     put.set_last(last);
-    master(std::move(request));
+    const bool restarts = master(std::move(request)).restart_upload();
+    offset = restarts ? 0 : offset + kPartBytes;
+    last &= !restarts;
   }
 }
 

@@ -34,7 +34,16 @@ Lifecycle::Lifecycle(std::shared_ptr<const Layout> layout, RunStart start)
       checkpointInterval_(checkpointIntervalOf(layout_->plan())),
       record_(std::move(start.record)),
       discoveries_(std::move(start.discoveries)) {
-  attempt_.reports.resize(static_cast<std::size_t>(record_.placement().workers_size()));
+  resetAttempt();
+}
+
+void Lifecycle::resetAttempt() {
+  const auto workers = static_cast<std::size_t>(record_.placement().workers_size());
+  attempt_ = {};
+  attempt_.reports.resize(workers);
+  attempt_.tally = {workers};
+  attempt_.isGone.resize(workers);
+  for (const std::uint32_t worker : record_.gone()) attempt_.isGone.at(worker) = true;
 }
 
 Record& Lifecycle::edit() {
@@ -45,23 +54,23 @@ Record& Lifecycle::edit() {
 bool Lifecycle::isUnderWay() const { return record_.phase() == Record::STARTING || record_.phase() == Record::RUNNING; }
 
 bool Lifecycle::allReached(Report::Stage stage) const {
-  return std::ranges::all_of(reports(), [&](const Report& report) { return report.stage() >= stage; });
+  return attempt_.tally.stage.least() >= static_cast<std::uint64_t>(stage);
 }
 
 void Lifecycle::place(pb::Placement placement) {
-  attempt_ = {};
-  attempt_.reports.resize(static_cast<std::size_t>(placement.workers_size()));
   Record& record = edit();
   record.set_phase(Record::STARTING);
   record.set_attempt(record.attempt() + 1);
   record.clear_peers();
   record.clear_gone();
   *record.mutable_placement() = std::move(placement);
+  resetAttempt();
 }
 
 void Lifecycle::onReport(std::uint32_t worker, const Report& report, Time now) {
   if (!isUnderWay()) return;
-  attempt_.reports.at(worker) = report;
+  attempt_.tally.replace(attempt_.reports.at(worker), report);
+  attempt_.reports[worker] = report;
   if (report.cut_short() && !record_.cut_short()) edit().set_cut_short(true);
   if (report.has_failure()) return onFailure(report.failure(), now);
   if (record_.phase() == Record::STARTING && allReached(Report::READY)) beginRunning();
@@ -101,10 +110,10 @@ void Lifecycle::tick(Time now) {
     record_.set_ever_started(true);
   }
   if (record_.paused() != record_.pause() &&
-      std::ranges::all_of(reports(), record_.pause() ? &Report::paused : &Report::active)) {
+      (record_.pause() ? attempt_.tally.paused : attempt_.tally.active).least() == 1) {
     edit().set_paused(record_.pause());
   }
-  const std::uint64_t committed = std::ranges::min_element(reports(), {}, &Report::committed)->committed();
+  const std::uint64_t committed = attempt_.tally.committed.least();
   changes_.directives |= std::exchange(attempt_.committed, committed) != committed;
   if (record_.checkpoint_is_last()) return conclude();
   advanceCheckpoints(now);
@@ -119,15 +128,13 @@ Duration Lifecycle::nextInterval() {
 
 void Lifecycle::advanceCheckpoints(Time now) {
   const std::uint64_t next = record_.checkpoint().id() + 1;
-  if (std::ranges::all_of(reports(), [&](const Report& report) { return report.checkpoint().id() == next; }))
-    publish(now);
+  if (attempt_.tally.checkpoint.least() == next && attempt_.tally.checkpoint.most() == next) publish(now);
   if (record_.checkpoint_is_last() || attempt_.checkpointBegan) return;
   // A change holds from its first checkpoint on, and new code gets a second to fail in.
   if (!attempt_.nextCheckpoint && record_.adapting())
     attempt_.nextCheckpoint = now + (record_.change().is_upgrade() ? 1s : 100ms);
   if (!attempt_.nextCheckpoint && checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + nextInterval();
-  const bool isWanted = std::ranges::max_element(reports(), {}, &Report::wanted_checkpoint)->wanted_checkpoint() >
-                        record_.checkpoint().id();
+  const bool isWanted = attempt_.tally.wantedCheckpoint.most() > record_.checkpoint().id();
   if (now >= attempt_.nextCheckpoint.value_or(Time::max()) || isWanted || allReached(Report::ENDED) ||
       record_.suspending()) {
     attempt_.checkpointBegan = now;
@@ -217,7 +224,9 @@ void Lifecycle::onFailure(const pb::Failure& failure, Time now) {
 void Lifecycle::onGone(std::uint32_t worker, const pb::Failure& failure, Time now) {
   if (isUnderWay()) onFailure(failure, now);
   if (record_.phase() != Record::STOPPING || isGone(worker)) return;
-  edit().add_gone(worker);
+  // The others' directives stay as they are.
+  changes_.record = attempt_.isGone[worker] = true;
+  record_.add_gone(worker);
   endIfAllGone();
 }
 
@@ -230,8 +239,6 @@ void Lifecycle::endIfAllGone() {
   if (!layout_->plan().state_dir().empty() || record_.keeps_savepoint()) return;
   for (pb::TaskSnapshot& task : *record_.mutable_checkpoint()->mutable_tasks()) task.clear_states();
 }
-
-bool Lifecycle::isGone(std::uint32_t worker) const { return std::ranges::count(record_.gone(), worker) > 0; }
 
 void Lifecycle::kill(bool force) {
   if (isOver()) return;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "control/report_tally.h"
 #include "control/resume.h"
 #include "proto/run.pb.h"
 #include "topology/layout.h"
@@ -74,13 +75,14 @@ class Lifecycle {
 
   pb::Briefing briefingFor(std::uint32_t worker) const;
   pb::Directive directiveFor(std::uint32_t worker) const;
-  bool isGone(std::uint32_t worker) const;
+  bool isGone(std::uint32_t worker) const { return attempt_.isGone[worker]; }
   Changes takeChanges() { return std::exchange(changes_, {}); }
 
   const Layout& layout() const { return *layout_; }
   const pb::RunRecord& record() const { return record_; }
   const std::optional<pb::Discoveries>& discoveries() const { return discoveries_; }
   const std::vector<pb::WorkerReport>& reports() const { return attempt_.reports; }
+  bool allReached(pb::WorkerReport::Stage stage) const;
   /// By unit.
   std::vector<pb::UnitCounters> counters() const;
   bool isOver() const { return record_.phase() == pb::RunRecord::OVER; }
@@ -89,6 +91,8 @@ class Lifecycle {
   /// Not stored: after a restart of the master, the workers' reports bring it back.
   struct Attempt {
     std::vector<pb::WorkerReport> reports;
+    ReportTally tally;
+    std::vector<bool> isGone;
     std::optional<Time> checkpointBegan;
     std::optional<Time> nextCheckpoint;
     std::optional<Time> trialEnd;
@@ -97,10 +101,11 @@ class Lifecycle {
     bool concluding = false;
   };
 
+  void resetAttempt();
   pb::RunRecord& edit();
   bool isUnderWay() const;
   bool isCareful() const { return record_.checkpoint().id() < record_.retries().careful_until(); }
-  bool allReached(pb::WorkerReport::Stage stage) const;
+
   std::vector<std::string> undiscovered() const;
   void endChange(std::string error);
   void limitTrial(Time now);

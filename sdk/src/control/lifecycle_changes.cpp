@@ -40,13 +40,13 @@ void Lifecycle::endChange(std::string error) {
 
 void Lifecycle::limitTrial(Time now) {
   if (record_.change().stage() != pb::Change::ON_TRIAL || !isUnderWay()) return;
-  const std::int64_t millis = settings::kTrialMillis.in(configOf(layout_->plan(), {}));
-  if (!attempt_.trialEnd) attempt_.trialEnd = now + std::chrono::milliseconds(millis);
+  const auto millis = [this] { return settings::kTrialMillis.in(configOf(layout_->plan(), {})); };
+  if (!attempt_.trialEnd) attempt_.trialEnd = now + std::chrono::milliseconds(millis());
   if (now < attempt_.trialEnd) return;
   pb::Failure failure;
   failure.set_kind(pb::Failure::FAULT);
   failure.set_message(fmt::format("it did not {} within {} ms, which is {}",
-                                  record_.started() ? "take a checkpoint" : "start", millis,
+                                  record_.started() ? "take a checkpoint" : "start", millis(),
                                   settings::kTrialMillis.key));
   onFailure(failure, now);
 }

@@ -110,9 +110,7 @@ void Monitor::observe(Lifecycle& run, Time now, std::int64_t unixMillis) {
     checkpoints_.emplace_back(describeCheckpoint(record)).set_unix_ms(unixMillis);
     keepNewest(checkpoints_, kKeptCheckpoints);
   }
-  const auto hasReported = [](const pb::WorkerReport& report) { return report.stage() >= pb::WorkerReport::RUNNING; };
-  if (record.phase() != pb::RunRecord::RUNNING || !std::ranges::all_of(run.reports(), hasReported))
-    return readings_.clear();
+  if (record.phase() != pb::RunRecord::RUNNING || !run.allReached(pb::WorkerReport::RUNNING)) return readings_.clear();
   if (now < nextMoment_ && !readings_.empty()) return;
   nextMoment_ = now + 1s;
   if (!readings_.empty()) {

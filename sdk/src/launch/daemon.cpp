@@ -47,7 +47,8 @@ Duration timeoutFlag(const std::string& name, double seconds) {
 }
 
 int runDaemon(int argc, const char* const* argv, const std::string& name, const std::string& summary,
-              po::options_description& flags, const std::function<void()>& serve) {
+              po::options_description& flags, const std::function<void()>& serve,
+              const po::options_description& secrets) {
   const std::string program = "millrace-" + name;
   const std::string prefix = "MILLRACE_" + boost::to_upper_copy(name) + "_";
   std::string logFile;
@@ -55,6 +56,7 @@ int runDaemon(int argc, const char* const* argv, const std::string& name, const 
   add("log-file", po::value(&logFile)->value_name("FILE"), "log to this file, which is rotated, not to standard error");
   add("config", po::value<std::string>()->value_name("FILE"), "read further options from lines of 'name = value'");
   add("help,h", "show this");
+  if (!secrets.options().empty()) flags.add(secrets);
   try {
     po::variables_map given;
     const std::vector<std::string> words = parseFlags({argv + 1, argv + argc}, flags, given);
@@ -65,6 +67,10 @@ int runDaemon(int argc, const char* const* argv, const std::string& name, const 
       return exit_status::kSuccess;
     }
     if (!words.empty()) fail("unexpected argument '{}'", words.front());
+    for (const auto& secret : secrets.options()) {
+      if (given.count(secret->long_name()) > 0)
+        fail("--{} would show in ps; give it in the --config file or the environment", secret->long_name());
+    }
     readEnvironment(prefix, flags, given);
     if (given.count("config") > 0) readConfigFile(given["config"].as<std::string>(), flags, given);
     po::notify(given);

@@ -20,6 +20,7 @@
 #include "runtime/engine.h"
 #include "runtime/task_printing.h"
 #include "storage/state_directory.h"
+#include "storage/stored_pieces.h"
 #include "transport/message_pipe.h"
 #include "transport/tuple_transport.h"
 
@@ -42,12 +43,14 @@ const bool kIsWorker = []() noexcept {
 
 void sayLastWords(const pb::Failure& failure) { leaveLastWords(kCrashDescriptor, &failure); }
 
+std::unique_ptr<PieceStore> openFolder(const pb::WorkerSetup& setup, const std::string& folder) {
+  if (setup.launch().has_storage()) return std::make_unique<StoredPieces>(setup.launch().storage(), folder);
+  return std::make_unique<MasterPieceStore>(parseAddresses(setup.masters()), ClusterKey(setup.cluster_key()), folder);
+}
+
 std::unique_ptr<PieceStore> openStore(const pb::WorkerSetup& setup) {
   const std::string& directory = setup.launch().submission().plan().state_dir();
-  if (directory.empty()) {
-    return std::make_unique<MasterPieceStore>(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()),
-                                              checkpointFolder(setup.id().run_id()));
-  }
+  if (directory.empty()) return openFolder(setup, checkpointFolder(setup.id().run_id()));
   if (!fs::exists(StateDirectory::piecesIn(directory))) {
     fail("the state directory '{}' must be one that the master and all slaves share, and a slave cannot see it",
          directory);
@@ -67,7 +70,7 @@ EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& s
   engine.store = &store;
   engine.lateStore = &lateStore;
   engine.cache = &cache;
-  engine.cluster = {setup.master_address(), setup.cluster_key()};
+  engine.cluster = {setup.masters(), setup.cluster_key()};
   engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
   for (const pb::PackageFile& file : launch.submission().package().files()) {
     if (!file.path().starts_with(kResourceFolder)) continue;
@@ -84,10 +87,9 @@ class Worker {
         network_(ClusterKey(setup.cluster_key())),
         transport_(network_, setup),
         store_(openStore(setup)),
-        lateStore_(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key()),
-                   lateFolder(setup.launch().briefing().lineage())),
-        cache_(Address::parse(setup.master_address()), ClusterKey(setup.cluster_key())),
-        engine_(engineSetup(builder, setup, *store_, lateStore_, cache_), &transport_, wakeup_) {}
+        lateStore_(openFolder(setup, lateFolder(setup.launch().briefing().lineage()))),
+        cache_(parseAddresses(setup.masters()), ClusterKey(setup.cluster_key())),
+        engine_(engineSetup(builder, setup, *store_, *lateStore_, cache_), &transport_, wakeup_) {}
   ~Worker() { transport_.stop(); }
 
   /// Returns when the slave says to stop, and the tasks have.
@@ -107,8 +109,7 @@ class Worker {
  private:
   void obey(const pb::Directive& directive) {
     if (directive.has_start() && !transport_.isStarted()) {
-      transport_.start(directive.start(), engine_,
-                       [this](const std::string& reason) { engine_.fail(makeFailure(pb::Failure::LOSS, reason)); });
+      transport_.start(directive.start(), engine_, std::bind_front(&Engine::fail, &engine_));
     }
     engine_.apply(directive);
   }
@@ -130,7 +131,7 @@ class Worker {
   Network network_;
   TupleTransport transport_;
   std::unique_ptr<PieceStore> store_;
-  MasterPieceStore lateStore_;
+  std::unique_ptr<PieceStore> lateStore_;
   MasterCache cache_;
   Engine engine_;
   Time startedAt_;

@@ -305,8 +305,9 @@ bool Chain::consume() {
   inHand_->rest = head.executeBatch(batch.sender, inHand_->rest);
   inHand_->busy += Clock::now() - began;
   if (!inHand_->rest.empty()) return true;
-  const auto limit =
-      ledger_.consume(aligner_.channelOf(batch.sender), batch.records.size(), inHand_->busy, batch.starved);
+  const std::size_t channel = aligner_.channelOf(batch.sender);
+  if (batch.roundTrip > 0s) ledger_.noteDelivery(channel, batch.records.size(), batch.roundTrip, began);
+  const auto limit = ledger_.consume(channel, batch.records.size(), inHand_->busy, batch.starved);
   if (limit) commons_.environment.exchange.grant(batch.sender, head.id(), *limit);
   inHand_.reset();
   return true;

@@ -14,6 +14,21 @@ std::uint64_t CreditLedger::measureBudget(std::size_t bytes, Duration busy) {
   return static_cast<std::uint64_t>(std::min(budget, static_cast<double>(largestBudget_)));
 }
 
+void CreditLedger::noteDelivery(std::size_t channel, std::size_t bytes, Duration roundTrip, Time now) {
+  Account& account = accounts_[channel];
+  account.inRound += bytes;
+  const Duration lasted = now - account.roundBegan;
+  if (lasted < roundTrip) return;
+  const auto wanted =
+      static_cast<std::uint64_t>(2 * static_cast<double>(account.inRound) * toSeconds(roundTrip) / toSeconds(lasted));
+  const std::uint64_t ofOthers = onWire_ - account.onWire;
+  // It falls slowly, since a round may be short of bytes just because the credit was.
+  account.onWire = std::min(std::max(wanted, account.onWire / 2), kMostOnWire - ofOthers);
+  onWire_ = ofOthers + account.onWire;
+  account.roundBegan = now;
+  account.inRound = 0;
+}
+
 std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::size_t bytes, Duration busy,
                                                    bool starved) {
   Account& account = accounts_[channel];
@@ -27,7 +42,7 @@ std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::siz
   account.borrowed = std::min({wanted, allowed, kLargestWindow - kReserve});
   lent_ = lentToOthers + account.borrowed;
 
-  const std::uint64_t window = kReserve + account.borrowed;
+  const std::uint64_t window = kReserve + account.borrowed + account.onWire;
   if (account.consumed + window < account.limit + window / 4) return std::nullopt;
   account.limit = account.consumed + window;
   return account.limit;

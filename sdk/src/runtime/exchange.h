@@ -5,6 +5,7 @@
 #include <memory>
 #include <string_view>
 
+#include "base/clock.h"
 #include "time/watermark_merger.h"
 #include "topology/layout.h"
 
@@ -28,6 +29,8 @@ struct Batch {
   Mark mark{};
   /// The sender wants the receiver's own, once that has taken in this one.
   bool asksForWatermark = false;
+  /// Of the network that it came over.
+  Duration roundTrip{};
 };
 
 /// From an input task, how far it has got. From an output task, its watermark.

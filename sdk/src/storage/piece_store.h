@@ -25,6 +25,9 @@ class PieceStore {
 std::string pieceObject(std::uint64_t checkpoint, std::uint32_t attempt, std::uint32_t task, std::size_t state);
 bool isPieceObject(std::string_view name);
 
+/// The folder of the cluster's storage for one run's pieces.
+inline std::string checkpointFolder(const std::string& runId) { return "checkpoints/" + runId; }
+
 /// Where a run and those that resume it keep their late tuples, in objects that are named as pieces are.
 inline std::string lateFolder(const std::string& lineage) { return "late/" + lineage; }
 

@@ -11,8 +11,9 @@ namespace millrace {
 
 Savepoint::Savepoint(fs::path path, const pb::Plan& plan, const std::vector<std::string>& dropped)
     : path_(std::move(path)) {
-  if (!fs::exists(path_ / "state")) fail("'{}' is no savepoint; 'millrace stop' makes one", path_.string());
-  unseal(readFile(path_ / "state"), saved_, fmt::format("the savepoint '{}'", path_.string()));
+  if (!fs::exists(StateDirectory::stateIn(path_)))
+    fail("'{}' is no savepoint; 'millrace stop' makes one", path_.string());
+  unseal(readFile(StateDirectory::stateIn(path_)), saved_, fmt::format("the savepoint '{}'", path_.string()));
   pb::RunRecord& record = *saved_.mutable_record();
   if (record.checkpoint().id() == 0 || record.checkpoint().all_ended())
     fail("the run in '{}' has nothing to go on with", path_.string());
@@ -26,7 +27,7 @@ Savepoint::Savepoint(fs::path path, const pb::Plan& plan, const std::vector<std:
       fail("the savepoint '{}' is damaged: it lacks the piece '{}'", path_.string(), piece);
   }
 
-  if (!plan.state_dir().empty() && fs::exists(fs::path(plan.state_dir()) / "state"))
+  if (!plan.state_dir().empty() && fs::exists(StateDirectory::stateIn(plan.state_dir())))
     fail("the state directory '{}' holds a run already; resume that without --from-savepoint", plan.state_dir());
   // One on a read-only disk serves as well, without the warning.
   if (::access(path_.c_str(), W_OK) == 0 && !createFile(path_ / "used", "")) {

@@ -3,10 +3,13 @@
 #include <sys/file.h>
 
 #include "base/fail.h"
+#include "base/text.h"
 #include "storage/seal.h"
 
 namespace millrace {
 namespace {
+
+constexpr const char* kDraft = "state.new";
 
 File lock(const fs::path& path) {
   makeDirectories(StateDirectory::piecesIn(path));
@@ -16,21 +19,37 @@ File lock(const fs::path& path) {
   failWithErrno("cannot lock the state directory '{}'", path.string());
 }
 
-}  // namespace
-
-StateDirectory::StateDirectory(fs::path path, bool durable)
-    : path_(std::move(path)), durable_(durable), lock_(lock(path_)) {}
-
-std::optional<pb::SavedRun> StateDirectory::load() const {
-  const fs::path file = path_ / "state";
+std::optional<pb::SavedRun> loadFrom(const fs::path& path) {
+  const fs::path file = StateDirectory::stateIn(path);
   if (!fs::exists(file)) {
-    if (listDirectory(piecesIn(path_)).empty()) return std::nullopt;
-    fail("the state directory '{}' is damaged: it has pieces of checkpoints, but no file 'state'", path_.string());
+    if (listDirectory(StateDirectory::piecesIn(path)).empty()) return std::nullopt;
+    fail("the state directory '{}' is damaged: it has pieces of checkpoints, but no file 'state'", path.string());
   }
   pb::SavedRun saved;
   unseal(readFile(file), saved, fmt::format("the checkpoint file '{}'", file.string()));
   return saved;
 }
+
+}  // namespace
+
+StateDirectory::StateDirectory(fs::path path, bool durable)
+    : path_(std::move(path)), durable_(durable), lock_(lock(path_)) {
+  // An earlier master that has passed its fence can then no longer publish its draft.
+  for (const fs::path& file : listDirectory(path_)) {
+    if (file.filename().string().starts_with(kDraft)) discard(file);
+  }
+}
+
+StateDirectory StateDirectory::takeOver(const fs::path& path, const std::string& owner) {
+  const std::optional<pb::SavedRun> saved = loadFrom(path);
+  if (!saved || saved->owner() != owner)
+    fail("the state directory '{}' was emptied, or used by another run, or is not shared by all masters",
+         path.string());
+  discard(path / "lock");
+  return StateDirectory(path);
+}
+
+std::optional<pb::SavedRun> StateDirectory::load() const { return loadFrom(path_); }
 
 pb::SavedRun savedRunOf(const std::string& owner, const pb::Plan& plan, const pb::RunRecord& record,
                         const std::optional<pb::Discoveries>& discoveries) {
@@ -66,10 +85,11 @@ void StateDirectory::save(const std::string& owner, const pb::Plan& plan, const 
 }
 
 void StateDirectory::save(const pb::SavedRun& saved) {
-  File draft(path_ / "state.new", O_WRONLY | O_CREAT | O_TRUNC);
+  File draft(path_ / fmt::format("{}-{}", kDraft, randomHex(8)), O_WRONLY | O_CREAT | O_TRUNC);
   draft.write(seal(saved));
   if (durable_) draft.sync();
-  if (::rename(draft.path().c_str(), (path_ / "state").c_str()) != 0)
+  if (fence_) fence_();
+  if (::rename(draft.path().c_str(), stateIn(path_).c_str()) != 0)
     failWithErrno("cannot write '{}/state'", path_.string());
   if (durable_) syncDirectory(path_);
   PieceSweep(saved.record()).clean(piecesIn(path_));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -21,9 +22,15 @@ class StateDirectory {
  public:
   /// Makes it if need be. Without `durable` nothing is synced.
   explicit StateDirectory(fs::path path, bool durable = true);
+  /// Takes it from an earlier master of the run `owner`, which may only be paused. Throws if it is another run's.
+  static StateDirectory takeOver(const fs::path& path, const std::string& owner);
 
   static fs::path piecesIn(const fs::path& path) { return path / "pieces"; }
+  static fs::path stateIn(const fs::path& path) { return path / "state"; }
   const fs::path& path() const { return path_; }
+
+  /// `fence` is called just before each save takes effect, and throws if another master may have taken over.
+  void setFence(std::function<void()> fence) { fence_ = std::move(fence); }
 
   std::optional<pb::SavedRun> load() const;
   /// Makes `saved` what it holds. Its pieces must be there.
@@ -36,6 +43,7 @@ class StateDirectory {
   fs::path path_;
   bool durable_;
   File lock_;
+  std::function<void()> fence_;
 };
 
 }  // namespace millrace

@@ -72,11 +72,12 @@ KeyPlacement keyPlacementOf(const Layout& layout, UnitId unit) {
                               : KeyPlacement::Anywhere;
 }
 
-void checkAdaptable(const Layout& from, const Layout& to, const std::vector<std::string>& dropped) {
+Obstacle obstacleToAdapting(const Layout& from, const Layout& to, const std::vector<std::string>& dropped) {
   for (const pb::Plan* plan : {&from.plan(), &to.plan()}) {
     if (storesState(*plan)) continue;
-    fail("{} keeps no state in checkpoints: its guarantee is {}, because {}",
-         plan == &to.plan() ? "the new topology" : plan->name(), nameOf(plan->guarantee()), plan->guarantee_limit());
+    return {fmt::format("{} keeps no state in checkpoints: its guarantee is {}, because {}",
+                        plan == &to.plan() ? "the new topology" : plan->name(), nameOf(plan->guarantee()),
+                        plan->guarantee_limit())};
   }
   for (const std::string& unit : dropped) from.requireUnit(unit);
   std::vector<std::string> problems;
@@ -86,9 +87,13 @@ void checkAdaptable(const Layout& from, const Layout& to, const std::vector<std:
     for (const std::string& loss : findLosses(from, id, to))
       problems.push_back(fmt::format("unit '{}' {}", name, loss));
   }
-  if (problems.empty()) return;
-  fail("nothing was changed, since state would be lost:\n  - {}\nTo let a unit start empty, name it in --drop-state",
-       join(problems, "\n  - "));
+  if (problems.empty()) return {};
+  return {"nothing was changed, since state would be lost:\n  - " + join(problems, "\n  - "), true};
+}
+
+void checkAdaptable(const Layout& from, const Layout& to, const std::vector<std::string>& dropped) {
+  const auto [text, canBeDropped] = obstacleToAdapting(from, to, dropped);
+  if (!text.empty()) fail("{}{}", text, canBeDropped ? "\nTo let a unit start empty, name it in --drop-state" : "");
 }
 
 void rescaleUnit(pb::Plan& plan, const std::string& unit, std::uint32_t tasks) {

@@ -22,7 +22,15 @@ enum class KeyPlacement {
 
 KeyPlacement keyPlacementOf(const Layout& layout, UnitId unit);
 
-/// Throws, naming every state that would be lost or cannot be split. That of the units in `dropped` does not count.
+struct Obstacle {
+  /// Empty if there is none.
+  std::string text;
+  bool canBeDropped = false;
+};
+
+/// Names every state that would be lost or cannot be split. That of the units in `dropped` does not count.
+Obstacle obstacleToAdapting(const Layout& from, const Layout& to, const std::vector<std::string>& dropped);
+/// Throws for such an obstacle.
 void checkAdaptable(const Layout& from, const Layout& to, const std::vector<std::string>& dropped);
 
 /// Gives a unit another number of tasks, and so those that follow it.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/file.h"
 
@@ -15,12 +16,16 @@ class ClusterKey {
   static ClusterKey generate();
   static ClusterKey load(const fs::path& file);
   static ClusterKey loadOrCreate(const fs::path& file);
+  /// Writes a new key into `file`, which keeps its owner.
+  static void replace(const fs::path& file);
 
-  const std::string& secret() const { return secret_; }
+  const std::string& secret() const { return secrets_.front(); }
   const std::string& publicKey() const { return public_; }
+  /// This key's secret, and then those that it replaced. They admit nobody, and only open what was stored with them.
+  const std::vector<std::string>& secrets() const { return secrets_; }
 
  private:
-  std::string secret_;
+  std::vector<std::string> secrets_;
   std::string public_;
 };
 

@@ -1,6 +1,7 @@
 #include "transport/network.h"
 
 #include <millrace/detail/packing.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -39,27 +40,56 @@ zmq::socket_t Network::socket(zmq::socket_type type) {
   return socket;
 }
 
-Address Network::listen(zmq::socket_t& socket, const Address& address) {
+void Network::prepareToListen(zmq::socket_t& socket, const Address& numeric) {
   if (!authenticator_.joinable()) {
     // CURVE alone would admit any client that knows the public key.
     zmq::socket_t handler = this->socket(zmq::socket_type::rep);
     handler.bind("inproc://zeromq.zap.01");
     authenticator_ = std::thread(&Network::answerAuthentications, this, std::move(handler));
   }
-  const Address numeric = address.resolve();
   socket.set(zmq::sockopt::curve_server, true);
   socket.set(zmq::sockopt::curve_secretkey, key_.secret());
   socket.set(zmq::sockopt::ipv6, numeric.isIpv6());
   socket.set(zmq::sockopt::backlog, 1024);
-  const std::string endpoint = "tcp://" + numeric.toString();
-  if (!succeeds([&] { return ::zmq_bind(socket.handle(), endpoint.c_str()); })) {
-    fail("cannot listen on {}: {}", address.toString(), ::zmq_strerror(errno));
+  // Only to free the connections of hosts that have vanished.
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, 600);
+}
+
+Address Network::listen(zmq::socket_t& socket, const Address& address) {
+  return listen(socket, address.host, {address.port, address.port});
+}
+
+Address Network::listen(zmq::socket_t& socket, const std::string& host, PortRange ports) {
+  Address numeric = Address{host}.resolve();
+  prepareToListen(socket, numeric);
+  const unsigned count = ports.last - ports.first + 1U;
+  // Workers that start together begin at different ports.
+  const auto start = static_cast<unsigned>(::getpid());
+  for (unsigned tried = 0; tried < count; ++tried) {
+    numeric.port = static_cast<std::uint16_t>(ports.first + (start + tried) % count);
+    const std::string endpoint = "tcp://" + numeric.toString();
+    if (succeeds([&] { return ::zmq_bind(socket.handle(), endpoint.c_str()); }))
+      return Address::parse(socket.get(zmq::sockopt::last_endpoint).substr(std::string_view("tcp://").size()));
+    if (errno != EADDRINUSE) break;
   }
-  return Address::parse(socket.get(zmq::sockopt::last_endpoint).substr(std::string_view("tcp://").size()));
+  const std::string reason = ::zmq_strerror(errno);
+  fail("cannot listen on {}{}: {}", Address{host, ports.first}.toString(),
+       count > 1 ? fmt::format(" to {}, the slave's --ports", ports.last) : "", reason);
+}
+
+void Network::disconnect(zmq::socket_t& socket, const Address& address) {
+  const std::string endpoint = "tcp://" + address.toString();
+  succeeds([&] { return ::zmq_disconnect(socket.handle(), endpoint.c_str()); });
 }
 
 void Network::connect(zmq::socket_t& socket, const Address& address) {
   const Address numeric = address.resolve();
+  // Left to itself, TCP would not notice a peer that went away during a cut, and would take minutes to try again.
+  socket.set(zmq::sockopt::tcp_keepalive, 1);
+  socket.set(zmq::sockopt::tcp_keepalive_idle, 3);
+  socket.set(zmq::sockopt::tcp_keepalive_intvl, 1);
+  socket.set(zmq::sockopt::tcp_maxrt, 8000);
   socket.set(zmq::sockopt::curve_serverkey, key_.publicKey());
   socket.set(zmq::sockopt::curve_publickey, key_.publicKey());
   socket.set(zmq::sockopt::curve_secretkey, key_.secret());

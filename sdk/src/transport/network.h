@@ -12,7 +12,7 @@
 namespace millrace {
 
 /// Raised whenever two versions can no longer talk.
-inline constexpr std::uint32_t kProtocolVersion = 1;
+inline constexpr std::uint32_t kProtocolVersion = 2;
 
 /// A ZeroMQ context whose TCP connections are encrypted, and open only to holders of the cluster key. It must outlive
 /// its sockets.
@@ -26,9 +26,14 @@ class Network {
 
   /// Port 0 takes a free one. Returns the numeric address that was bound.
   Address listen(zmq::socket_t& socket, const Address& address);
+  /// On any free port of the range.
+  Address listen(zmq::socket_t& socket, const std::string& host, PortRange ports);
   void connect(zmq::socket_t& socket, const Address& address);
+  /// `address` is numeric, and was connected to.
+  static void disconnect(zmq::socket_t& socket, const Address& address);
 
  private:
+  void prepareToListen(zmq::socket_t& socket, const Address& numeric);
   void answerAuthentications(zmq::socket_t handler) const;
 
   ClusterKey key_;
@@ -50,7 +55,7 @@ class SocketMonitor {
  public:
   struct Event {
     int kind;
-    /// For a disconnection, its descriptor.
+    /// For a connection that was made or cut, its descriptor.
     int value;
   };
 

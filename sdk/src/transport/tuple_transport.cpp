@@ -7,6 +7,7 @@
 
 #include "base/fail.h"
 #include "base/file.h"
+#include "control/failure.h"
 
 namespace millrace {
 namespace {
@@ -53,7 +54,9 @@ TupleTransport::TupleTransport(Network& network, const pb::WorkerSetup& setup)
       id_(setup.id()),
       workerOfTask_(setup.launch().worker_of_task().begin(), setup.launch().worker_of_task().end()) {
   listeners_.push_back(unboundedSocket(network, zmq::socket_type::pull));
-  endpoint_.set_tcp_address(network.listen(listeners_.back(), {setup.host(), 0}).toString());
+  const PortRange ports{static_cast<std::uint16_t>(setup.first_port()), static_cast<std::uint16_t>(setup.last_port())};
+  const Address bound = network.listen(listeners_.back(), setup.bind_host(), ports);
+  endpoint_.set_tcp_address(Address{setup.host(), bound.port}.toString());
   if (!setup.use_ipc()) return;
   directory_ = openDirectory(setup.directory());
   listeners_.push_back(unboundedSocket(network, zmq::socket_type::pull));
@@ -85,6 +88,7 @@ void TupleTransport::connect(Peer& peer, const pb::Endpoint& endpoint) {
     peer.socket.set(zmq::sockopt::sndbuf, 1 << 20);
     peer.socket.connect(ipcAddress(peer.directory));
   } else {
+    peer.gauge.emplace(network_, peer.socket);
     network_.connect(peer.socket, Address::parse(peer.address));
   }
 }
@@ -130,6 +134,7 @@ void TupleTransport::sendInOrder(std::uint32_t worker, pb::FrameHeader header, s
   Peer& peer = peers_[worker];
   const std::lock_guard lock(peer.mutex);
   *header.mutable_link() = peer.link.stamp();
+  header.set_round_trip_micros(static_cast<std::uint32_t>(peer.roundTrip / 1us));
   zmq::message_t message = frame(worker, header, records);
   peer.link.keep(share(message));
   trySend(peer.socket, std::move(message));
@@ -161,7 +166,7 @@ void TupleTransport::receiveUntilStopped(Exchange& local, const OnBroken& onBrok
       nextTick = Clock::now() + kTickPeriod;
     }
   } catch (const std::exception& error) {
-    onBroken(fmt::format("cannot receive tuples: {}", error.what()));
+    onBroken(makeFailure(pb::Failure::LOSS, fmt::format("cannot receive tuples: {}", error.what())));
   }
 }
 
@@ -200,7 +205,8 @@ void TupleTransport::receive(zmq::message_t message, Exchange& local) {
                                  bytes.substr(recordsAt),
                                  owner,
                                  {header.time(), header.is_idle()},
-                                 header.asks_for_watermark()});
+                                 header.asks_for_watermark(),
+                                 std::chrono::microseconds(header.round_trip_micros())});
 }
 
 void TupleTransport::tick(const OnBroken& onBroken) {
@@ -208,13 +214,18 @@ void TupleTransport::tick(const OnBroken& onBroken) {
     Peer& peer = peers_[worker];
     std::unique_lock lock(peer.mutex);
     // The period, not the clock: time for which this process was paused says nothing about the peer.
-    if (peer.link.tick(kTickPeriod)) sendStatus(worker);
+    if (!peer.link.tick(kTickPeriod)) continue;
+    sendStatus(worker);
+    if (peer.gauge) peer.roundTrip = peer.gauge->read();
     if (!peer.link.isBroken()) continue;
     lock.unlock();
-    onBroken(
+    pb::Failure failure = makeFailure(
+        pb::Failure::LOSS,
         fmt::format("the worker at {} got no answer from the worker at {} for {} s; check the network between "
-                    "them, and each slave's --host",
+                    "them, and each slave's --host and --ports",
                     endpoint_.tcp_address(), peer.address, toSeconds(decltype(peer.link)::kPatience)));
+    failure.set_unreachable_worker(worker);
+    onBroken(std::move(failure));
   }
 }
 

@@ -11,6 +11,7 @@
 #include "runtime/exchange.h"
 #include "transport/network.h"
 #include "transport/reliable_link.h"
+#include "transport/round_trip_gauge.h"
 
 namespace millrace {
 
@@ -21,7 +22,7 @@ inline constexpr const char* kIpcSocketName = ".millrace-tuples";
 /// never waits for a task.
 class TupleTransport final : public Exchange {
  public:
-  using OnBroken = std::function<void(const std::string& reason)>;
+  using OnBroken = std::function<void(pb::Failure)>;
 
   /// Starts to listen.
   TupleTransport(Network& network, const pb::WorkerSetup& setup);
@@ -45,6 +46,9 @@ class TupleTransport final : public Exchange {
     zmq::socket_t socket;
     ReliableLink<zmq::message_t> link;
     std::string address;
+    /// Only over TCP.
+    std::optional<RoundTripGauge> gauge;
+    Duration roundTrip{};
     /// Stands for the peer's directory in the path of its ipc socket.
     Descriptor directory;
   };

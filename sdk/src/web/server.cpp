@@ -3,10 +3,9 @@
 #include <arpa/inet.h>
 #include <openssl/crypto.h>
 #include <strings.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
+
 #include <mutex>
 
 #include "base/sha256.h"
@@ -22,12 +21,6 @@ bool isSameSecret(const std::string& given, const std::string& own) {
   return given.size() == own.size() && ::CRYPTO_memcmp(given.data(), own.data(), own.size()) == 0;
 }
 
-std::string machineName() {
-  std::array<char, 256> name{};
-  ::gethostname(name.data(), name.size() - 1);
-  return name.data();
-}
-
 }  // namespace
 
 Backend masterBackend(const Address& master, const ClusterKey& key) {
@@ -37,7 +30,7 @@ Backend masterBackend(const Address& master, const ClusterKey& key) {
   };
   return [master, key, idle = std::make_shared<Idle>()](pb::Request request, const std::atomic<bool>& isStopping) {
     std::unique_lock lock(idle->mutex);
-    if (idle->clients.empty()) idle->clients.push_back(std::make_unique<MasterClient>(master, key));
+    if (idle->clients.empty()) idle->clients.push_back(std::make_unique<MasterClient>(Addresses{master}, key));
     const auto giveBack = [&](MasterClient* client) {
       const std::lock_guard again(idle->mutex);
       idle->clients.emplace_back(client);
@@ -60,8 +53,7 @@ Server::Server(Options options, Backend backend)
 
 pb::WebAccess Server::access() const {
   Address shown = address();
-  if (shown.host == "0.0.0.0" || shown.host == "::")
-    shown.host = options_.hosts.empty() ? machineName() : options_.hosts.front();
+  if (shown.isWildcard()) shown.host = options_.hosts.empty() ? machineName() : options_.hosts.front();
   pb::WebAccess access;
   access.set_url("http://" + shown.toString());
   access.set_token(token_);

@@ -34,7 +34,7 @@ struct RpcClient::Brokers {
       constexpr std::size_t kMostClients = 16;
       if (clients.size() == kMostClients) clients.clear();
       clients[name] =
-          access ? std::make_unique<MasterClient>(Address::parse(access->master), ClusterKey(access->secretKey))
+          access ? std::make_unique<MasterClient>(parseAddresses(access->master), ClusterKey(access->secretKey))
                  : std::make_unique<MasterClient>(location);
     }
     return *clients[name];
@@ -73,7 +73,7 @@ struct RequestInput::Serving {
   /// Connects once the broker is there, which in a local run the first task starts.
   bool connect(const std::string& function, TaskContext& task) {
     const std::optional<ClusterAccess> access = task.cluster() ? task.cluster() : LocalBroker::find(function);
-    if (access) connection.emplace(network.emplace(ClusterKey(access->secretKey)), Address::parse(access->master));
+    if (access) connection.emplace(network.emplace(ClusterKey(access->secretKey)), parseAddresses(access->master));
     return access.has_value();
   }
 
@@ -119,8 +119,7 @@ void RequestInput::nextTuple() {
   const std::optional<pb::Reply> reply = connection.receive();
   if (!reply) {
     if (!connection.isConnected() && now - serving.heardAt > 2s)
-      serving.outage.note(
-          fmt::format("cannot reach the master at {}, so no calls come", connection.address().toString()));
+      serving.outage.note(fmt::format("cannot reach the master at {}, so no calls come", connection.address()));
     return context().idleFor(connection.isConnected() ? 200ms : 20ms, connection.descriptor());
   }
   if (!reply->error().empty()) millrace::fail("{}", reply->error());
