@@ -8,8 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import (checkpoints, crowd, edges, files, idle, languages, large_state, network, nexmark, operations,
-                        plugins, recovery, scale, services, startup, windows, wordcount)
+from benchmarks import (checkpoints, crowd, edges, files, idle, languages, large_state, master, network, nexmark,
+                        operations, plugins, recovery, scale, services, startup, windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -36,6 +36,7 @@ BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "api": operations.run_api,
     "network": network.run,
     "crowd": crowd.run,
+    "master": master.run,
 }
 
 

@@ -144,6 +144,7 @@ pb::Request submission(const Shape& shape, int number) {
     unit.set_name(name);
     unit.set_tasks(shape.tasks / 4);
   }
+  plan.mutable_units(0)->set_is_input(true);
   pb::Setting& interval = *plan.add_config();
   interval.set_key("millrace.checkpoint-ms");
   interval.set_value(std::to_string(shape.checkpointMillis));

@@ -1,5 +1,8 @@
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <stdexcept>
 
 #include "tests/topologies/scenario.h"
@@ -43,6 +46,13 @@ class Faulty : public IOutput {
     if (fault_ == "type") tuple.getString(0);
     if (fault_ == "arity") channel().emit(1, 2);
     if (fault_ == "size") channel().emit(std::string(limits::kTupleBytes + 1, 'x'));
+    if (fault_ == "memory") {
+      const std::string ballast(std::size_t{400} << 20, 'x');
+      std::this_thread::sleep_for(10min);
+    }
+    if (fault_ == "none")
+      std::cout << "user " << ::getuid() << " groups " << ::getgroups(0, nullptr) << ' '
+                << (std::ofstream("own") << 1).good() << '\n';
     if (fault_ != "hang") return;
     std::cout << "hanging\n";
     std::this_thread::sleep_for(10min);

@@ -36,6 +36,26 @@ TEST(Credit, GrowsForAFastTaskWithinItsBudget) {
 
 TEST(Credit, StaysSmallForASlowTask) { EXPECT_LE(saturate(2, 100us), 2 * (1000 + CreditLedger::kReserve)); }
 
+/// A sender that uses all its credit in each round trip, as far as the link takes it. Returns its last window.
+std::uint64_t windowOver(std::uint64_t bytesPerRoundTrip) {
+  constexpr Duration kRoundTrip = 100ms;
+  CreditLedger ledger(1, 4 << 20);
+  std::uint64_t consumed = 0;
+  std::uint64_t limit = CreditLedger::kReserve;
+  for (Time now = Time() + 1h; now < Time() + 1h + 40 * kRoundTrip; now += kRoundTrip) {
+    const std::uint64_t bytes = std::min(limit - consumed, bytesPerRoundTrip);
+    consumed += bytes;
+    ledger.noteDelivery(0, bytes, kRoundTrip, now);
+    limit = ledger.consume(0, bytes, 1ns * bytes, true).value_or(limit);
+  }
+  return limit - consumed;
+}
+
+TEST(Credit, GrowsWithWhatTheLinkHoldsAndNoFurther) {
+  EXPECT_THAT(windowOver(10 << 20), AllOf(::testing::Ge(10 << 20), ::testing::Le(22 << 20)));
+  EXPECT_LE(windowOver(UINT64_MAX), CreditLedger::kMostOnWire + CreditLedger::kLargestWindow);
+}
+
 TEST(Credit, ReturnsAfterAnOverdraft) {
   CreditLedger ledger(1, 0);
   EXPECT_EQ(ledger.consume(0, 1 << 20, 1s, false), (1 << 20) + CreditLedger::kReserve);

@@ -46,6 +46,16 @@ TEST(Scheduler, TakesMoreSlavesOrWaitsWhenRoomIsShort) {
   EXPECT_THAT(waiting.remark, HasSubstr("10 tasks do not fit"));
 }
 
+TEST(Scheduler, KeepsOffAsMuchOfACutAsItCan) {
+  const std::vector<Cut> cuts{{"a", "b"}};
+  const auto slavesUsed = [&](std::vector<SlaveRoom> rooms) {
+    return slavesOfTasks(scheduleAround(cuts, layoutFor(2), std::move(rooms)));
+  };
+  EXPECT_EQ(slavesUsed({{"a", 1, 30}, {"b", 1, 30}, {"c", 1, 10}}), "cccccccccc");
+  EXPECT_EQ(slavesUsed({{"a", 1, 30}, {"b", 1, 30}}), "aaaaaaaaaa");
+  EXPECT_EQ(slavesUsed({{"a", 1, 6}, {"b", 1, 6}}), "ababababab");
+}
+
 TEST(Registry, ForgivesAMendedCutAndItsOwnPause) {
   SlaveRegistry registry(4s);
   Time now;
@@ -123,6 +133,24 @@ TEST(MasterStore, KeepsRunsAndRefusesANewerFormat) {
   EXPECT_TRUE(runs[0].discoveries && !runs[1].discoveries);
   database.execute("PRAGMA user_version = 99");
   EXPECT_THAT(errorOf([&] { Database(dir / "master.db"); }), HasSubstr("has format 99"));
+}
+
+TEST(MasterStore, OpensFormatOne) {
+  const TempDir dir;
+  {
+    Database database(dir / "master.db");
+    SqliteStore(database).save({{"run", pb::Submission(), {}, {}}}, {});
+    OutputLog(database).append(printed(0, 1), false);
+    database.execute("ALTER TABLE master DROP COLUMN storage");
+    database.execute("ALTER TABLE output DROP COLUMN chunk");
+    database.execute("PRAGMA user_version = 1");
+  }
+  Database database(dir / "master.db");
+  EXPECT_EQ(SqliteStore(database).load().size(), 1);
+  EXPECT_EQ(SqliteStore(database).storageFolder(), "");
+  pb::Reply reply;
+  OutputLog(database).read("run", 0, reply);
+  EXPECT_EQ(reply.output(0).chunk().text().size(), 1 << 20);
 }
 
 TEST(Objects, RefuseStrayNamesAndWrongContents) {

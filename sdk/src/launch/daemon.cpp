@@ -30,6 +30,15 @@ void readEnvironment(const std::string& prefix, const po::options_description& f
 
 void readConfigFile(const std::string& path, const po::options_description& flags, po::variables_map& given) {
   std::istringstream text(std::string(withoutByteOrderMark(readFile(path))));
+  int number = 1;
+  std::istringstream lines(text.str());
+  for (std::string line; std::getline(lines, line); ++number) {
+    const std::size_t mark = line.find('#');
+    if (mark != std::string::npos && line.find('=') < mark &&
+        std::isspace(static_cast<unsigned char>(line[mark - 1])) == 0)
+      fail("in '{}', line {}: '#' begins a comment. Put a space before it, or give that value as a variable", path,
+           number);
+  }
   try {
     po::store(po::parse_config_file(text, flags), given);
   } catch (const po::error& error) {
