@@ -16,9 +16,9 @@ MARK = "confidential"
 RATE = 1000
 LINES = RATE * (900 if LONG else 150)
 
-# Only a tuple with a long word makes a packet of this size between slaves.
+# Long words make packets that cannot be mistaken for credits or heartbeats.
 LONG_WORD_BYTES = 1200
-LONG_WORDS_PER_SECOND = 30
+LONG_WORD_EVERY = 31
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ def words() -> Sample:
     chance = random.Random(1)
     short = [f"{MARK}{number}" for number in range(20_000)]
     long = [word.ljust(LONG_WORD_BYTES, "x") for word in short[:100]]
-    return word_count([chance.choice(long) if number % (RATE // LONG_WORDS_PER_SECOND) == 0
+    return word_count([chance.choice(long) if number % LONG_WORD_EVERY == 0
                        else " ".join(chance.choices(short, k=3)) for number in range(LINES)])
 
 

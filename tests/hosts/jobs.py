@@ -1,7 +1,7 @@
 """Samples that run slowly on a cluster for as long as a test needs, and are then checked."""
 
-import contextlib
 import itertools
+import time
 from collections import Counter
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -86,16 +86,14 @@ class Jobs:
     def assert_undisturbed(self) -> None:
         assert not any(self.restarts()), [job.status()["notices"] for job in self.each]
 
-    def long_words(self) -> contextlib.AbstractContextManager[packets.Counter]:
-        """Counts those that pass between slaves, which takes no master."""
-        rule = f"{packets.sent_by(self._slaves)} meta length > {inputs.LONG_WORD_BYTES} counter name met"
-        return packets.rules(dict.fromkeys(self._slaves, rule))
-
     def await_flow(self, seconds: int) -> None:
-        """Waits until about that many seconds' worth of tuples have passed between slaves."""
-        with self.long_words() as count:
-            for second in range(1, seconds + 1):
-                wait_for("tuples to flow", lambda: count() >= second * inputs.LONG_WORDS_PER_SECOND * 2 / 3)
+        """Sees tuples pass between slaves again and again, for at least that long. It takes no master."""
+        rule = f"{packets.sent_by(self._slaves)} meta length > {inputs.LONG_WORD_BYTES} counter name met"
+        with packets.rules(dict.fromkeys(self._slaves, rule)) as count:
+            end = time.monotonic() + seconds
+            while time.monotonic() < end:
+                before = count()
+                wait_for("tuples to flow", lambda: count() >= before + 5)
 
     def finish(self) -> None:
         with ThreadPoolExecutor() as threads:

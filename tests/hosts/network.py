@@ -33,7 +33,8 @@ class Network:
         self.hosts: list[Host] = []
 
     def __enter__(self) -> Self:
-        self._root = Path(tempfile.mkdtemp(prefix="millrace-hosts-"))
+        self._directory = tempfile.TemporaryDirectory(prefix="millrace-hosts-")
+        self._root = Path(self._directory.name)
         self._root.chmod(0o755)
         self.shared = self._root / "shared"
         self.shared.mkdir()
@@ -44,7 +45,7 @@ class Network:
     def __exit__(self, *_: object) -> None:
         for host in (*self.hosts, self.switch):
             host.close()
-        shutil.rmtree(self._root)
+        self._directory.cleanup()
 
     def add(self, name: str, wired: bool = False) -> Host:
         """A new host. A wired one can be given a delay; the others have a plain veth, which is much faster."""

@@ -1,7 +1,9 @@
 """What the tests on many hosts share: waiting, skipping, and their short and long forms."""
 
+import atexit
 import contextlib
 import os
+import signal
 import sys
 import time
 import unittest
@@ -44,6 +46,7 @@ class HostsTest(unittest.TestCase):
     def setUpClass(cls) -> None:
         skip_if(why_no_hosts())
         cls.network = cls.enterClassContext(Network(cls.ipv6))
+        atexit.register(cls.doClassCleanups)  # An interrupt makes unittest leave them out.
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(cls._show_logs)
             cls.set_up_hosts()
@@ -73,5 +76,6 @@ class HostsTest(unittest.TestCase):
 
 def main() -> NoReturn:
     """Runs a file's cases. If any was skipped, so is the file in ctest's eyes."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Unwinding is what removes the hosts' files.
     result = unittest.main(exit=False, verbosity=2).result
     sys.exit(1 if not result.wasSuccessful() else SKIP_STATUS if result.skipped else 0)
