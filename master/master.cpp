@@ -15,7 +15,8 @@ namespace millrace {
 namespace {
 
 bool needsObjects(const StoredRun& run) {
-  return run.record.phase() != pb::RunRecord::OVER || run.record.keeps_savepoint();
+  const pb::RunRecord record = run.open().record;
+  return record.phase() != pb::RunRecord::OVER || record.keeps_savepoint();
 }
 
 class Master {
@@ -70,7 +71,7 @@ class Master {
     fail(
         "'{}' holds the topology '{}', which this master kept {}. Start it as before, and first end that with "
         "'millrace stop' or 'millrace kill'",
-        options_.directory.string(), run->submission->plan().name(), where);
+        options_.directory.string(), run->openSubmission().plan().name(), where);
   }
 
   /// It leaves the signal to be seen again.

@@ -28,11 +28,10 @@ void MasterCore::checkSubmission(const pb::Submission& submission) {
   checkPackage(submission.package());
 }
 
-MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now)
+MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, const std::vector<StoredRun>& stored, Time now)
     : term_(term), registry_(slaveTimeout) {
-  for (StoredRun& entry : stored) {
-    Run& run = runs_.emplace_back(std::move(entry.submission).value(),
-                                  RunStart{std::move(entry.record), std::move(entry.discoveries)}, now);
+  for (const StoredRun& entry : stored) {
+    Run& run = runs_.emplace_back(entry.openSubmission(), entry.open(), now);
     runById_[run.id()] = &run;
     if (!isActive(run) && !run.lifecycle().record().keeps_savepoint()) endedRuns_.push_back(run.id());
     if (isActive(run)) placeFrom_ = now + 500ms;
@@ -43,7 +42,7 @@ MasterCore::MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<St
   }
 }
 
-bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
+bool MasterCore::onHeartbeat(pb::Heartbeat& heartbeat, Time now) {
   const std::string& slave = heartbeat.slave_id();
   const SlaveRegistry::Heard heard = registry_.hear(heartbeat, now);
   if (heard == SlaveRegistry::Heard::Stale) return false;
@@ -56,7 +55,7 @@ bool MasterCore::onHeartbeat(const pb::Heartbeat& heartbeat, Time now) {
       order != drainOrders_.end() &&
       (order->second == heartbeat.draining() || heard == SlaveRegistry::Heard::Restarted))
     drainOrders_.erase(order);
-  for (const pb::WorkerStatus& status : heartbeat.workers()) {
+  for (pb::WorkerStatus& status : *heartbeat.mutable_workers()) {
     if (Run* run = findById(status.id().run_id())) run->onStatus(heartbeat, status, now);
     // Its receipt travels with an assignment.
     if (!status.output().empty()) address(slave);
@@ -90,9 +89,9 @@ void MasterCore::submit(const pb::Submission& submission, const std::function<Ru
   if (runs_.size() - endedRuns_.size() >= kMostActiveRuns) {
     fail("the master is at its limit of {} active topologies", kMostActiveRuns);
   }
-  RunStart start = findStart();
-  actions_.store.push_back({submission.run_id(), submission, start.record, start.discoveries});
-  touched_.push_back(runById_[submission.run_id()] = &runs_.emplace_back(submission, std::move(start), now));
+  Run& run = runs_.emplace_back(submission, findStart(), now);
+  actions_.store.push_back(run.toStore(true, true));
+  touched_.push_back(runById_[run.id()] = &run);
   actions_.log.push_back(fmt::format("{} was submitted as run {}", name, submission.run_id()));
 }
 
@@ -133,7 +132,7 @@ void MasterCore::advance(Run& run, Time now, std::int64_t unixMillis) {
   run.lifecycle().tick(now);
   if (run.lifecycle().isChangeDue()) {
     run.change();
-    actions_.store.push_back({run.id(), run.submission(), run.lifecycle().record(), run.lifecycle().discoveries()});
+    actions_.store.push_back(run.toStore(true, true));
   }
   run.monitor().observe(run.lifecycle(), now, unixMillis);
   if (now >= placeFrom_ && run.lifecycle().wantsPlacement(now)) tryToPlace(run, now);
@@ -151,10 +150,7 @@ void MasterCore::collectChanges(Run& run) {
   Lifecycle& lifecycle = run.lifecycle();
   const Lifecycle::Changes changes = lifecycle.takeChanges();
   const pb::RunRecord& record = lifecycle.record();
-  if (changes.record) {
-    actions_.store.push_back(
-        {run.id(), std::nullopt, record, changes.discoveries ? lifecycle.discoveries() : std::nullopt});
-  }
+  if (changes.record) actions_.store.push_back(run.toStore(false, changes.discoveries));
   if (changes.record && lifecycle.isOver() && !record.keeps_savepoint() &&
       std::ranges::count(endedRuns_, run.id()) == 0) {
     actions_.log.push_back(fmt::format("{} {}. {}", run.name(), stateOf(record), record.error()));

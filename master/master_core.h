@@ -30,10 +30,10 @@ class MasterCore {
   };
 
   /// `stored` is in the order of submission.
-  MasterCore(std::uint64_t term, Duration slaveTimeout, std::vector<StoredRun> stored, Time now);
+  MasterCore(std::uint64_t term, Duration slaveTimeout, const std::vector<StoredRun>& stored, Time now);
 
-  /// Returns false for one that a newer has overtaken.
-  bool onHeartbeat(const pb::Heartbeat& heartbeat, Time now);
+  /// Takes the reports out of it. Returns false for one that a newer has overtaken.
+  bool onHeartbeat(pb::Heartbeat& heartbeat, Time now);
   void onDisconnect(const std::string& slave, Time now);
   /// The slave gets an assignment, even if that has no news.
   void address(const std::string& slave) { toAssign_.try_emplace(slave, false); }

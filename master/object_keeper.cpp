@@ -1,6 +1,7 @@
 #include "master/object_keeper.h"
 
 #include "base/log.h"
+#include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
 namespace millrace {
@@ -18,7 +19,7 @@ pb::StorageAccess accessFor(const MasterOptions& options) {
 
 ObjectKeeper::ObjectKeeper(const MasterOptions& options, MasterStore& store)
     : store_(store),
-      sweepPeriod_(isS3(accessFor(options)) ? 5s : 0s),
+      sweepPeriod_(options.storage ? 5s : 0s),
       service_(open(accessFor(options)), options.directory / "uploads"),
       swept_(open(accessFor(options))) {
   if (!options.storage && !swept_->exists()) swept_->create();
@@ -42,17 +43,17 @@ void ObjectKeeper::serve(pb::Request request, std::function<void(const pb::Reply
   });
 }
 
-void ObjectKeeper::noteStored(const Run& run, const pb::RunRecord& record) {
+void ObjectKeeper::noteStored(const Run& run) {
   const pb::Plan& plan = run.submission().plan();
   if (!storesState(plan)) return;
   if (run.lifecycle().isOver()) nextCollection_ = {};
-  if (plan.state_dir().empty()) dueSweeps_.insert_or_assign(run.id(), PieceSweep(record));
+  if (plan.state_dir().empty()) dueSweeps_.insert(run.id());
 }
 
 void ObjectKeeper::tidy(const MasterCore& core, Time now) {
   if (!dueSweeps_.empty() && now >= nextSweep_ && !isSweeping_) {
     nextSweep_ = now + sweepPeriod_;
-    sweep();
+    sweep(core);
   }
   if (now >= nextCollection_ && !isCollecting_) {
     nextCollection_ = now + 5min;
@@ -73,8 +74,13 @@ void ObjectKeeper::post(Background& thread, std::atomic<bool>& isUnderWay, std::
   });
 }
 
-void ObjectKeeper::sweep() {
-  post(sweeping_, isSweeping_, [this, sweeps = std::exchange(dueSweeps_, {})] {
+void ObjectKeeper::sweep(const MasterCore& core) {
+  std::map<std::string, PieceSweep> sweeps;
+  for (const Run& run : core.runs()) {
+    if (dueSweeps_.contains(run.id())) sweeps.emplace(run.id(), run.lifecycle().record());
+  }
+  dueSweeps_.clear();
+  post(sweeping_, isSweeping_, [this, sweeps = std::move(sweeps)] {
     std::vector<std::string> garbage;
     for (const auto& [run, pieces] : sweeps) {
       for (const ObjectStore::Entry& entry : swept_->list(checkpointFolder(run))) {

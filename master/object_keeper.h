@@ -1,14 +1,13 @@
 #pragma once
 
 #include <atomic>
-#include <map>
+#include <set>
 
 #include "base/background.h"
 #include "master/master_core.h"
 #include "master/master_store.h"
 #include "master/object_service.h"
 #include "master/options.h"
-#include "storage/piece_store.h"
 
 namespace millrace {
 
@@ -24,27 +23,27 @@ class ObjectKeeper {
   int fd() const { return serving_.fd(); }
   void runCompletions() { serving_.runCompletions(); }
 
-  /// The store has this record of the run now.
-  void noteStored(const Run& run, const pb::RunRecord& record);
+  /// The store has a new record of the run.
+  void noteStored(const Run& run);
   /// Call regularly, while the store has all that the core has decided.
   void tidy(const MasterCore& core, Time now);
 
  private:
   std::unique_ptr<ObjectStore> open(const pb::StorageAccess& access);
-  void sweep();
+  void sweep(const MasterCore& core);
   void collectGarbage(const MasterCore& core);
   /// Runs `work` on that thread, with `isUnderWay` set until it has returned.
   void post(Background& thread, std::atomic<bool>& isUnderWay, std::function<void()> work);
 
   MasterStore& store_;
   std::atomic<bool> isStopping_{false};
-  /// S3 charges for each listing.
+  /// Listing another host's storage is slow, and S3 charges for it.
   const Duration sweepPeriod_;
   ObjectService service_;
   std::unique_ptr<ObjectStore> swept_;
 
-  /// The newest for each run, so that they cannot pile up while the storage is slow.
-  std::map<std::string, PieceSweep> dueSweeps_;
+  /// The ids of runs.
+  std::set<std::string> dueSweeps_;
   Time nextSweep_;
   Time nextCollection_;
   std::atomic<bool> isSweeping_{false};

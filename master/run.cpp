@@ -51,7 +51,7 @@ const pb::WorkerPlace& Run::placeOf(std::uint32_t worker) const {
   return lifecycle_.record().placement().workers(static_cast<int>(worker));
 }
 
-void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Time now) {
+void Run::onStatus(const pb::Heartbeat& from, pb::WorkerStatus& status, Time now) {
   const std::uint32_t worker = status.id().index();
   if (status.id().attempt() != lifecycle_.record().attempt() || worker >= workers_.size() ||
       placeOf(worker).slave_id() != from.slave_id() || placeOf(worker).incarnation() != from.incarnation()) {
@@ -63,7 +63,7 @@ void Run::onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Ti
                                                               failure.unreachable_worker() < workers_.size() &&
                                                               lifecycle_.record().phase() == pb::RunRecord::RUNNING)
     cuts_.emplace_back(Cut{from.slave_id(), placeOf(failure.unreachable_worker()).slave_id()}, now);
-  lifecycle_.onReport(worker, status.report(), now);
+  lifecycle_.onReport(worker, std::move(*status.mutable_report()), now);
   if (status.gone())
     lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
 }
@@ -90,6 +90,12 @@ pb::WorkerOrder Run::orderFor(std::uint32_t worker, Time now) const {
     *launch.mutable_briefing() = lifecycle_.briefingFor(worker);
   }
   return order;
+}
+
+StoredRun Run::toStore(bool withSubmission, bool withDiscoveries) const {
+  const std::optional<pb::Discoveries>& discoveries = lifecycle_.discoveries();
+  return StoredRun::of(id(), withSubmission ? &submission_ : nullptr, lifecycle_.record(),
+                       withDiscoveries && discoveries ? &*discoveries : nullptr);
 }
 
 pb::TopologyView Run::view(bool withDetails) const {

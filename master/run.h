@@ -40,8 +40,8 @@ class Run {
   const pb::WorkerPlace& placeOf(std::uint32_t worker) const;
   std::uint32_t tasksOf(std::uint32_t worker) const { return workers_[worker].tasks; }
 
-  /// Ignores a status that is not about a worker of the current attempt on that slave.
-  void onStatus(const pb::Heartbeat& from, const pb::WorkerStatus& status, Time now);
+  /// Takes its report. Ignores a status that is not about a worker of the current attempt on that slave.
+  void onStatus(const pb::Heartbeat& from, pb::WorkerStatus& status, Time now);
   pb::WorkerOrder orderFor(std::uint32_t worker, Time now) const;
 
   /// Those that have ended an attempt lately.
@@ -50,6 +50,7 @@ class Run {
   void renewAttachment(Time now) { attachedUntil_ = now + kAttachmentLease; }
   bool isAttached(Time now) const { return now < attachedUntil_ && !lifecycle_.record().forced(); }
 
+  StoredRun toStore(bool withSubmission, bool withDiscoveries) const;
   pb::TopologyView view(bool withDetails = false) const;
 
  private:

@@ -143,7 +143,7 @@ void Server::checkProtocol(const pb::Request& request, Time now) {
 
 void Server::dispatch(const std::string& peer, int connection, pb::Request request, Time now) {
   checkProtocol(request, now);
-  if (request.has_heartbeat()) return onHeartbeat(peer, connection, request.heartbeat(), now);
+  if (request.has_heartbeat()) return onHeartbeat(peer, connection, *request.mutable_heartbeat(), now);
   if (request.has_missing_files() || request.has_put() || request.has_get())
     return objects_.serve(std::move(request), std::bind_front(&Server::send, this, peer));
   if (calls_.take(peer, request, now)) return;
@@ -161,7 +161,7 @@ void Server::dispatch(const std::string& peer, int connection, pb::Request reque
   waiters_.push_back({peer, std::move(request), deadline});
 }
 
-void Server::onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now) {
+void Server::onHeartbeat(const std::string& peer, int connection, pb::Heartbeat& heartbeat, Time now) {
   if (!core_.onHeartbeat(heartbeat, now)) return;
   const std::string& slave = heartbeat.slave_id();
   callerOfSlave_[slave] = {peer, connection};
@@ -202,7 +202,7 @@ bool Server::carryOut(Time now) {
   }
   storeError_.clear();
   for (const StoredRun& stored : std::exchange(unstored_, {})) {
-    if (const Run* run = core_.findById(stored.id)) objects_.noteStored(*run, stored.record);
+    if (const Run* run = core_.findById(stored.id)) objects_.noteStored(*run);
   }
   for (const std::string& run : std::exchange(unforgotten_, {})) receipts_.forget(run);
   for (auto& [slave, assignment] : actions.assignments) assign(slave, std::move(assignment));

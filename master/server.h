@@ -41,7 +41,7 @@ class Server {
   void checkProtocol(const pb::Request& request, Time now);
   void receiveRequests(Time now);
   void dispatch(const std::string& peer, int connection, pb::Request request, Time now);
-  void onHeartbeat(const std::string& peer, int connection, const pb::Heartbeat& heartbeat, Time now);
+  void onHeartbeat(const std::string& peer, int connection, pb::Heartbeat& heartbeat, Time now);
 
   void noticeDisconnections(Time now);
 

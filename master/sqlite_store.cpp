@@ -1,19 +1,8 @@
 #include "master/sqlite_store.h"
 
-#include "base/fail.h"
-#include "storage/seal.h"
+#include <utility>
 
 namespace millrace {
-namespace {
-
-template <class Message>
-Message parse(const Database::Row& row, int column) {
-  Message message;
-  unseal(row.bytes(column), message, fmt::format("run {} in the master's store", row.bytes(0)));
-  return message;
-}
-
-}  // namespace
 
 std::uint64_t SqliteStore::beginTerm() {
   const std::uint64_t term = termAfter(static_cast<std::uint64_t>(database_.integer("SELECT term FROM master")));
@@ -27,9 +16,8 @@ std::vector<StoredRun> SqliteStore::load() {
       "SELECT run, submission, record, discoveries FROM submissions JOIN records USING (run) "
       "LEFT JOIN discoveries USING (run) ORDER BY position",
       {}, [&](const Database::Row& row) {
-        runs.push_back(
-            {std::string(row.bytes(0)), parse<pb::Submission>(row, 1), parse<pb::RunRecord>(row, 2), std::nullopt});
-        if (!row.isNull(3)) runs.back().discoveries = parse<pb::Discoveries>(row, 3);
+        runs.push_back({std::string(row.bytes(0)), std::string(row.bytes(1)), std::string(row.bytes(2)), std::nullopt});
+        if (!row.isNull(3)) runs.back().discoveries = row.bytes(3);
         return true;
       });
   return runs;
@@ -43,12 +31,12 @@ void SqliteStore::save(const std::vector<StoredRun>& changes, const std::vector<
         database_.execute(
             "INSERT INTO submissions (run, submission) VALUES (?, ?) ON CONFLICT (run) DO UPDATE SET submission = "
             "excluded.submission",
-            {run.id, seal(*run.submission)});
+            {run.id, *run.submission});
       }
       if (run.discoveries) {
-        database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, seal(*run.discoveries)});
+        database_.execute("REPLACE INTO discoveries VALUES (?, ?)", {run.id, *run.discoveries});
       }
-      database_.execute("REPLACE INTO records VALUES (?, ?)", {run.id, seal(run.record)});
+      database_.execute("REPLACE INTO records VALUES (?, ?)", {run.id, run.record});
     }
     for (const std::string& id : forgotten) {
       for (const char* sql : {"DELETE FROM submissions WHERE run = ?", "DELETE FROM records WHERE run = ?",

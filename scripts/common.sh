@@ -14,7 +14,7 @@ packages_of() {
         libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev libzookeeper-mt-dev libcurl4-openssl-dev ;;
     test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd \
       python3 make dpkg-dev file chromium chromium-driver fonts-dejavu-core \
-      zookeeper iproute2 nftables tcpdump curl openssl ;;
+      zookeeper iproute2 nftables tcpdump curl openssl openssh-client libwrap0 ca-certificates ;;
     bench) echo "$(packages_of test)" dict-gcide ;;
     lint) echo "$(packages_of test)" git clang-format-19 clang-tidy-19 shellcheck mypy flake8 eslint ;;
   esac
@@ -50,13 +50,13 @@ install_packages() {
   "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# Puts promtool on the PATH. Debian's package would start a Prometheus server, so it is only unpacked.
-find_promtool() {
+# find_unpacked PROGRAM PACKAGE puts a program on the PATH. Installing its package would start a server, so that is only unpacked.
+find_unpacked() {
   local tools=$root/build/tools
-  PATH=$PATH:$tools/usr/bin
-  ! command -v promtool >/dev/null && command -v apt-get >/dev/null || return 0
+  PATH=$PATH:$tools/usr/bin:$tools/usr/sbin
+  ! command -v "$1" >/dev/null && command -v apt-get >/dev/null || return 0
   mkdir -p "$tools"
-  (cd "$tools" && apt-get download -qq -o APT::Sandbox::User=root prometheus && dpkg-deb --extract prometheus_*.deb . && rm prometheus_*.deb)
+  (cd "$tools" && apt-get download -qq -o APT::Sandbox::User=root "$2" && dpkg-deb --extract "$2"_*.deb . && rm "$2"_*.deb)
 }
 
 # Puts minio on the PATH, from conda-forge, since Debian has none. Without it, the tests of S3 are skipped.

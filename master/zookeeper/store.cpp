@@ -1,7 +1,5 @@
 #include "master/zookeeper/store.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 
@@ -21,13 +19,9 @@ std::string bucketOf(const std::string& key) {
   return kCache + std::to_string(checksumOf(key) % kBuckets);
 }
 
-template <class Message>
-std::optional<Message> take(std::map<std::string, Table::Row>& rows, const std::string& key) {
-  const auto row = rows.extract(key);
-  if (!row) return std::nullopt;
-  Message message;
-  unseal(row.mapped().value, message, fmt::format("'{}' in ZooKeeper", key));
-  return message;
+std::optional<std::string> take(std::map<std::string, Table::Row>& rows, const std::string& key) {
+  auto row = rows.extract(key);
+  return row ? std::optional(std::move(row.mapped().value)) : std::nullopt;
 }
 
 /// The rest of the keys that have the prefix, in the order in which they were made.
@@ -51,8 +45,8 @@ std::uint64_t Store::beginTerm() {
 std::vector<StoredRun> Store::load() {
   std::vector<StoredRun> runs;
   for (const std::string& id : namesAfter(kSubmission, rows_)) {
-    runs.push_back({id, take<pb::Submission>(rows_, kSubmission + id), take<pb::RunRecord>(rows_, kRecord + id).value(),
-                    take<pb::Discoveries>(rows_, kDiscoveries + id)});
+    runs.push_back(
+        {id, take(rows_, kSubmission + id), take(rows_, kRecord + id).value_or(""), take(rows_, kDiscoveries + id)});
   }
   return runs;
 }
@@ -61,9 +55,9 @@ void Store::save(const std::vector<StoredRun>& changes, const std::vector<std::s
   std::vector<Table::Group> groups;
   for (const StoredRun& run : changes) {
     Table::Group& group = groups.emplace_back();
-    group.emplace_back(kRecord + run.id, seal(run.record));
-    if (run.submission) group.emplace_back(kSubmission + run.id, seal(*run.submission));
-    if (run.discoveries) group.emplace_back(kDiscoveries + run.id, seal(*run.discoveries));
+    group.emplace_back(kRecord + run.id, run.record);
+    if (run.submission) group.emplace_back(kSubmission + run.id, *run.submission);
+    if (run.discoveries) group.emplace_back(kDiscoveries + run.id, *run.discoveries);
   }
   for (const std::string& id : forgotten)
     groups.push_back({{kRecord + id, {}}, {kSubmission + id, {}}, {kDiscoveries + id, {}}});
@@ -72,7 +66,8 @@ void Store::save(const std::vector<StoredRun>& changes, const std::vector<std::s
 
 void Store::loadCache(const std::function<void(std::string_view, std::string_view)>& takeEntry) {
   for (const std::string& number : namesAfter(kCache, rows_)) {
-    const pb::CacheBucket& bucket = buckets_[kCache + number] = take<pb::CacheBucket>(rows_, kCache + number).value();
+    pb::CacheBucket& bucket = buckets_[kCache + number];
+    unseal(take(rows_, kCache + number).value_or(""), bucket, "the public cache in ZooKeeper");
     for (const pb::CacheBucket::Entry& entry : bucket.entries()) takeEntry(entry.key(), entry.value());
   }
 }

@@ -44,7 +44,8 @@ pb::Submission submission(pb::Guarantee guarantee) {
 
 World::World(std::uint64_t seed, bool sendsBeforeSync)
     : random_(seed), sendsBeforeSync_(sendsBeforeSync), calmFrom_(now_ + upTo(30s)) {
-  disk_ = {kRunId, submission(chance(100) ? pb::RERUN : pb::EXACTLY_ONCE), freshStart(kRunId).record, std::nullopt};
+  const pb::Submission submitted = submission(chance(100) ? pb::RERUN : pb::EXACTLY_ONCE);
+  disk_ = StoredRun::of(kRunId, &submitted, freshStart(kRunId).record, nullptr);
   if (chance(100)) killAt_ = now_ + upTo(10s);
 }
 
@@ -52,7 +53,7 @@ void World::run() {
   startMaster();
   for (std::size_t index = 0; index < slaves_.size(); ++index) startSlave(index);
   const auto hasWorkers = [](const Slave& slave) { return !slave.workers.empty(); };
-  while (disk_.record.phase() != pb::RunRecord::OVER || std::ranges::any_of(slaves_, hasWorkers)) {
+  while (record_.phase() != pb::RunRecord::OVER || std::ranges::any_of(slaves_, hasWorkers)) {
     Outside::check(now_ < calmFrom_ + 60s, "the run did not end, or left a worker, though all was calm");
     now_ += kStep;
     if (isStormy()) misbehave();
@@ -65,9 +66,9 @@ void World::run() {
 }
 
 void World::checkResult() const {
-  if (disk_.record.outcome() == pb::RunRecord::KILLED && killAt_)
+  if (record_.outcome() == pb::RunRecord::KILLED && killAt_)
     return Outside::check(!outside_.markedComplete, "a killed run was marked complete");
-  Outside::check(disk_.record.outcome() == pb::RunRecord::FINISHED, "the run did not finish: " + disk_.record.error());
+  Outside::check(record_.outcome() == pb::RunRecord::FINISHED, "the run did not finish: " + record_.error());
   Outside::check(outside_.markedComplete && outside_.visibleRows.size() == kRows, "the run finished with rows missing");
   std::set<std::string> lines;
   for (const auto& [worker, output] : relayed_) {
@@ -117,7 +118,7 @@ void World::crashMaster() {
 void World::hear(std::size_t slave, const pb::Heartbeat& heartbeat) {
   if (master_ && now_ < masterPausedUntil_)
     return later(masterPausedUntil_ - now_ + kStep, [=, this] { hear(slave, heartbeat); });
-  if (!master_ || !master_->onHeartbeat(heartbeat, now_)) return;
+  if (pb::Heartbeat copy = heartbeat; !master_ || !master_->onHeartbeat(copy, now_)) return;
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     auto& [text, next] = relayed_[WorkerKey(status.id())];
     next = std::max(next, status.first_chunk());
@@ -131,11 +132,11 @@ void World::hear(std::size_t slave, const pb::Heartbeat& heartbeat) {
 
 void World::sync(const std::vector<StoredRun>& changes) {
   for (const StoredRun& change : changes) {
-    Outside::check(change.record.checkpoint().id() >= disk_.record.checkpoint().id(),
-                   "the run fell back past a checkpoint");
+    const pb::RunRecord before = std::exchange(record_, change.open().record);
+    Outside::check(record_.checkpoint().id() >= before.checkpoint().id(), "the run fell back past a checkpoint");
     disk_.record = change.record;
     if (change.discoveries) disk_.discoveries = change.discoveries;
-    later(upTo(3s), [this, sweep = PieceSweep(change.record)] {
+    later(upTo(3s), [this, sweep = PieceSweep(record_)] {
       std::erase_if(outside_.pieces, [&](const auto& piece) { return sweep.isGarbage(piece.first); });
     });
   }

@@ -26,7 +26,7 @@ class World {
 
   /// Stands for the whole history.
   std::uint64_t fingerprint() const { return fingerprint_; }
-  std::uint32_t restarts() const { return disk_.record.restarts(); }
+  std::uint32_t restarts() const { return record_.restarts(); }
 
  private:
   struct Worker {
@@ -83,6 +83,8 @@ class World {
   std::uint64_t term_ = 0;
   Time masterPausedUntil_{};
   StoredRun disk_;
+  /// That of `disk_`.
+  pb::RunRecord record_;
   /// What the master has stored of the workers' output, and its receipts for it.
   std::map<WorkerKey, std::pair<std::string, std::uint64_t>> relayed_;
   std::map<std::string, std::vector<pb::OutputReceipt>> receipts_;

@@ -116,20 +116,15 @@ TEST(MasterStore, KeepsRunsAndRefusesANewerFormat) {
     Database database(dir / "master.db");
     SqliteStore store(database);
     term = store.beginTerm();
-    pb::RunRecord record;
-    record.set_error("\xff");
-    store.save({{"b", pb::Submission(), {}, pb::Discoveries()},
-                {"a", pb::Submission(), {}, {}},
-                {"c", pb::Submission(), {}, {}}},
-               {});
-    store.save({{"b", std::nullopt, record, std::nullopt}}, {"c"});
+    store.save({{"b", "submission", "", "found"}, {"a", "submission", "", {}}, {"c", "submission", "", {}}}, {});
+    store.save({{"b", std::nullopt, "\xff", std::nullopt}}, {"c"});
   }
   Database database(dir / "master.db");
   SqliteStore store(database);
   EXPECT_GT(store.beginTerm(), term);
   const std::vector<StoredRun> runs = store.load();
   ASSERT_EQ(runs.size(), 2);
-  EXPECT_EQ(runs[0].record.error(), "\xff");
+  EXPECT_EQ(runs[0].record, "\xff");
   EXPECT_TRUE(runs[0].discoveries && !runs[1].discoveries);
   database.execute("PRAGMA user_version = 99");
   EXPECT_THAT(errorOf([&] { Database(dir / "master.db"); }), HasSubstr("has format 99"));
@@ -139,7 +134,7 @@ TEST(MasterStore, OpensFormatOne) {
   const TempDir dir;
   {
     Database database(dir / "master.db");
-    SqliteStore(database).save({{"run", pb::Submission(), {}, {}}}, {});
+    SqliteStore(database).save({{"run", "submission", "record", {}}}, {});
     OutputLog(database).append(printed(0, 1), false);
     database.execute("ALTER TABLE master DROP COLUMN storage");
     database.execute("ALTER TABLE output DROP COLUMN chunk");

@@ -37,10 +37,9 @@ class OnZooKeeper : public ::testing::Test {
     return std::make_unique<Usurper>(server_->address() + "/some/root", ClusterKey::load(dir_ / keyFile));
   }
 
-  static StoredRun runWith(const std::string& id, std::size_t errorBytes) {
-    StoredRun run{id, pb::Submission(), {}, {}};
-    for (std::size_t number = 0; run.record.error().size() < errorBytes; ++number)
-      *run.record.mutable_error() += std::to_string(number);
+  static StoredRun runWith(const std::string& id, std::size_t bytes) {
+    StoredRun run{id, "submission", {}, {}};
+    for (std::size_t number = 0; run.record.size() < bytes; ++number) run.record += std::to_string(number);
     return run;
   }
 
@@ -55,7 +54,7 @@ TEST_F(OnZooKeeper, KeepsRunsOfAnySizeAndFencesTheFormerLeader) {
   first->store.save({runWith("b", 5 << 20)}, {"c"});
   // Its session outlasts a restart.
   server_->restart();
-  first->store.save({{"a", std::nullopt, {}, pb::Discoveries()}}, {});
+  first->store.save({{"a", std::nullopt, {}, "found"}}, {});
 
   const auto second = takeOver();
   EXPECT_GT(second->term, first->term);
@@ -66,8 +65,8 @@ TEST_F(OnZooKeeper, KeepsRunsOfAnySizeAndFencesTheFormerLeader) {
   const auto third = takeOver();
   const std::vector<StoredRun> runs = third->store.load();
   ASSERT_EQ(runs.size(), 2);
-  EXPECT_TRUE(runs[0].record.error() == runWith("b", 5 << 20).record.error());
-  EXPECT_TRUE(runs[1].discoveries && runs[1].record.error().empty());
+  EXPECT_TRUE(runs[0].record == runWith("b", 5 << 20).record);
+  EXPECT_TRUE(runs[1].discoveries && runs[1].record.empty());
   third->store.save({}, {"b"});
   EXPECT_THAT(third->session.children("parts"), IsEmpty());
 }

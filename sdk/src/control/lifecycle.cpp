@@ -67,10 +67,10 @@ void Lifecycle::place(pb::Placement placement) {
   resetAttempt();
 }
 
-void Lifecycle::onReport(std::uint32_t worker, const Report& report, Time now) {
+void Lifecycle::onReport(std::uint32_t worker, Report given, Time now) {
   if (!isUnderWay()) return;
-  attempt_.tally.replace(attempt_.reports.at(worker), report);
-  attempt_.reports[worker] = report;
+  attempt_.tally.replace(attempt_.reports.at(worker), given);
+  const Report& report = attempt_.reports[worker] = std::move(given);
   if (report.cut_short() && !record_.cut_short()) edit().set_cut_short(true);
   if (report.has_failure()) return onFailure(report.failure(), now);
   if (record_.phase() == Record::STARTING && allReached(Report::READY)) beginRunning();
@@ -144,7 +144,7 @@ void Lifecycle::advanceCheckpoints(Time now) {
 
 void Lifecycle::publish(Time now) {
   pb::Checkpoint whole = emptyCheckpoint(record_.checkpoint().id() + 1);
-  for (const Report& report : reports()) addShare(whole, report.checkpoint());
+  for (Report& report : attempt_.reports) addShare(whole, *report.mutable_checkpoint());
   if (static_cast<TaskId>(whole.tasks_size()) != layout_->taskCount())
     return abandon("a checkpoint came without all its tasks");
 

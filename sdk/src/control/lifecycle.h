@@ -41,7 +41,7 @@ class Lifecycle {
   void onNoRoom();
 
   // `worker` is an index in the current attempt.
-  void onReport(std::uint32_t worker, const pb::WorkerReport& report, Time now);
+  void onReport(std::uint32_t worker, pb::WorkerReport given, Time now);
   /// The worker no longer runs. Unless that was asked for, `failure` ends the attempt.
   void onGone(std::uint32_t worker, const pb::Failure& failure, Time now);
 

@@ -15,9 +15,10 @@ inline pb::Checkpoint emptyCheckpoint(std::uint64_t id) {
   return checkpoint;
 }
 
-/// Adds the share of a chain or a worker.
-inline void addShare(pb::Checkpoint& whole, const pb::Checkpoint& share) {
-  whole.mutable_tasks()->MergeFrom(share.tasks());
+/// Adds the share of a chain or a worker, and takes its tasks out of it.
+inline void addShare(pb::Checkpoint& whole, pb::Checkpoint& share) {
+  for (pb::TaskSnapshot& task : *share.mutable_tasks()) *whole.add_tasks() = std::move(task);
+  share.clear_tasks();
   whole.set_all_ended(whole.all_ended() && share.all_ended());
   whole.set_at_rest(whole.at_rest() && share.at_rest());
   whole.set_bytes(whole.bytes() + share.bytes());

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/fail.h"
+#include "storage/seal.h"
 
 namespace millrace {
 namespace {
@@ -34,13 +35,14 @@ bool isPieceObject(std::string_view name) { return originOf(name).has_value(); }
 PieceSweep::PieceSweep(const pb::RunRecord& record) : published_(record.checkpoint().id()), attempt_(record.attempt()) {
   for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) {
     for (const pb::StateSnapshot& state : task.states()) {
-      for (const pb::Piece& piece : state.pieces()) needed_.insert(piece.object());
+      for (const pb::Piece& piece : state.pieces()) needed_.push_back(checksumOf(piece.object()));
     }
   }
+  std::ranges::sort(needed_);
 }
 
 bool PieceSweep::isGarbage(const std::string& object) const {
-  if (needed_.contains(object)) return false;
+  if (std::ranges::binary_search(needed_, checksumOf(object))) return false;
   const std::optional<Origin> origin = originOf(object);
   return origin && (origin->checkpoint <= published_ || origin->attempt < attempt_);
 }

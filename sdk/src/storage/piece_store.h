@@ -1,9 +1,10 @@
 #pragma once
 
 #include <cstdint>
-#include <set>
+
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/file.h"
 #include "proto/run.pb.h"
@@ -42,7 +43,8 @@ class PieceSweep {
  private:
   std::uint64_t published_;
   std::uint32_t attempt_;
-  std::set<std::string> needed_;
+  /// The checksums of their names, sorted. A collision would only keep an object.
+  std::vector<std::uint64_t> needed_;
 };
 
 class DirectoryPieceStore final : public PieceStore {

@@ -22,7 +22,7 @@ class Cost:
 
 def measure_once(slaves: int, topologies: int, tasks: int, spread: int, checkpoint_ms: int) -> list[float]:
     with temporary_directory() as home:
-        environment = {"MILLRACE_HOME": str(home)}
+        environment = {"MILLRACE_HOME": str(home), "MILLRACE_MASTER_STORAGE": str(home)}
         try:
             commands.run([program("millrace"), "up", "--slaves", "0"], environment)
             shape = {"count": slaves, "topologies": topologies, "tasks": tasks, "spread": spread, "seconds": 5,
