@@ -35,8 +35,10 @@ class MasterStore {
   virtual bool hasCacheWrite(const pb::CacheRequest& write, std::uint64_t requestId) = 0;
   virtual void writeCache(const pb::CacheRequest& write, std::uint64_t requestId) = 0;
 
-  /// Whether other masters use it too. Without any, the rest has nothing to do.
-  virtual bool isShared() const { return false; }
+  /// Counts the masters that have taken over a shared store. For one that is not shared it is 0, and the rest has
+  /// nothing to do.
+  virtual std::uint64_t generation() const { return 0; }
+  bool isShared() const { return generation() > 0; }
   /// Throws `Deposed` if that is known. Call it often.
   virtual void checkLead() {}
   /// Throws `Deposed` unless no other master had taken over when it was called. For any thread.

@@ -44,14 +44,15 @@ void OutputLog::remark(const pb::WorkerId& worker, std::string text, Extent& ext
   insert(worker, chunk, -1, extent);
 }
 
-void OutputLog::takeOver(std::uint64_t term, const std::vector<std::string>& inherited) {
-  // Terms are milliseconds apart at least, and no log grows by a million entries in one.
-  start_ = static_cast<std::int64_t>(term << 20);
-  inherited_.insert(inherited.begin(), inherited.end());
+void OutputLog::takeOver(std::uint64_t generation, const std::map<std::string, bool>& inherited) {
+  // It stays within the integers that a JSON reader's doubles hold.
+  start_ = static_cast<std::int64_t>(generation << 32);
   database_.transact([&] {
     database_.execute("DELETE FROM output");
     database_.execute("DELETE FROM output_receipts");
-    for (const std::string& run : inherited) {
+    for (const auto& [run, hasLost] : inherited) {
+      inherited_.insert(run);
+      if (hasLost) extents_[run] = {start_ + 1, start_ + 1};
       pb::WorkerId nobody;
       nobody.set_run_id(run);
       remark(nobody, "millrace: a master took over here; what was printed before is kept only in the slaves' logs\n",

@@ -3,7 +3,6 @@
 #include <map>
 #include <set>
 #include <string>
-#include <vector>
 
 #include "master/database.h"
 #include "proto/master.pb.h"
@@ -18,8 +17,8 @@ class OutputLog {
   explicit OutputLog(Database& database) : database_(database) {}
 
   /// For a master that takes over from others: starts anew, with numbers above theirs, and says so in the logs of the
-  /// `inherited` runs.
-  void takeOver(std::uint64_t term, const std::vector<std::string>& inherited);
+  /// `inherited` runs. For one that is marked, it leaves a gap, which shows its submitter that output was lost.
+  void takeOver(std::uint64_t generation, const std::map<std::string, bool>& inherited);
 
   /// Takes the chunks of `status` that are new, and returns the number of the next one. With `lossless` it drops only
   /// entries that were delivered, and takes no more while that leaves no room.

@@ -61,7 +61,7 @@ void Run::onStatus(const pb::Heartbeat& from, pb::WorkerStatus& status, Time now
   workers_[worker].pid = status.pid();
   if (const pb::Failure& failure = status.report().failure(); failure.has_unreachable_worker() &&
                                                               failure.unreachable_worker() < workers_.size() &&
-                                                              lifecycle_.record().phase() == pb::RunRecord::RUNNING)
+                                                              lifecycle_.record().phase() != pb::RunRecord::STOPPING)
     cuts_.emplace_back(Cut{from.slave_id(), placeOf(failure.unreachable_worker()).slave_id()}, now);
   lifecycle_.onReport(worker, std::move(*status.mutable_report()), now);
   if (status.gone())

@@ -112,9 +112,9 @@ Schedule scheduleAround(const std::vector<Cut>& cuts, const Layout& layout, std:
     std::erase_if(others, [&](const SlaveRoom& slave) { return omitted.contains(slave.id); });
     Schedule result = schedule(layout, std::move(others));
     if (result.placement.workers().empty()) continue;
-    result.remark = fmt::format(
-        "it keeps off {} {}, since the network between slaves was cut; 'millrace rebalance' spreads it again",
-        omitted.size() == 1 ? "slave" : "slaves", join(omitted));
+    result.remark =
+        fmt::format("it keeps off {} {}, since the network there was cut; 'millrace rebalance' spreads it again",
+                    omitted.size() == 1 ? "slave" : "slaves", join(omitted));
     return result;
   }
   return schedule(layout, std::move(slaves));

@@ -39,9 +39,12 @@ Server::Server(const MasterOptions& options, const ClusterKey& key, Database& da
 }
 
 void Server::inheritRuns() {
-  std::vector<std::string> ids;
-  for (const Run& run : core_.runs()) stateDirectories_.reclaim(*core_.findById(ids.emplace_back(run.id())));
-  if (store_.isShared()) output_.takeOver(term_, ids);
+  std::map<std::string, bool> runs;
+  for (const Run& run : core_.runs()) {
+    stateDirectories_.reclaim(*core_.findById(run.id()));
+    runs[run.id()] = run.lifecycle().record().submitter_is_behind();
+  }
+  if (store_.isShared()) output_.takeOver(store_.generation(), runs);
 }
 
 void Server::listen() {
@@ -168,7 +171,7 @@ void Server::onHeartbeat(const std::string& peer, int connection, pb::Heartbeat&
   slaveOfConnection_[connection] = slave;
   for (const pb::WorkerStatus& status : heartbeat.workers()) {
     if (status.output().empty()) continue;
-    const Run* run = core_.findById(status.id().run_id());
+    Run* run = core_.findById(status.id().run_id());
     const bool isAttached = run != nullptr && run->isAttached(now);
     pb::OutputReceipt receipt;
     *receipt.mutable_id() = status.id();
@@ -177,6 +180,8 @@ void Server::onHeartbeat(const std::string& peer, int connection, pb::Heartbeat&
     if (isAttached && store_.isShared()) {
       receipts_.hold(slave, std::move(receipt), output_.end(run->id()));
     } else {
+      if (run != nullptr && run->submission().attached() && store_.isShared())
+        run->lifecycle().setSubmitterBehind(true);
       receipts_.give(slave, std::move(receipt));
     }
   }

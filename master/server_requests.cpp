@@ -40,6 +40,7 @@ void Server::obey(pb::Request& request, Time now) {
     if (!request.watch().attached()) return;
     run.renewAttachment(now);
     output_.markDelivered(run.id(), request.watch().next_entry());
+    if (output_.delivered(run.id()) >= output_.end(run.id())) run.lifecycle().setSubmitterBehind(false);
     for (const std::string& slave : receipts_.release(run.id(), output_.delivered(run.id()))) core_.address(slave);
   }
 }

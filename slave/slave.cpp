@@ -193,14 +193,17 @@ void Slave::launch(const pb::WorkerOrder& order) {
   Worker& worker = workers_[key];
   worker.directory = options_.directory / "workers" / nameOf(key);
   disk_.post([this, order, directory = worker.directory, abandoned = worker.abandoned] {
-    std::string error;
+    std::optional<pb::Failure> failure;
     try {
       install(order, directory,
-              {.isCancelled = [abandoned] { return abandoned->load(); }, .tell = logging::writeWarning});
-    } catch (const std::exception& problem) {
-      error = problem.what();
+              {.limit = 30s, .isCancelled = [abandoned] { return abandoned->load(); }, .tell = logging::writeWarning});
+    } catch (const StorageOutage& outage) {
+      failure = cannotStart(pb::Failure::LOSS, outage);
+      failure->set_unreachable_worker(order.id().index());
+    } catch (const std::exception& error) {
+      failure = cannotStart(pb::Failure::SETUP, error);
     }
-    return [this, order, error] { spawnWorker(order, error); };
+    return [this, order, failure] { failure ? retire(WorkerKey(order.id()), *failure) : spawnWorker(order); };
   });
 }
 
@@ -225,12 +228,11 @@ void Slave::install(const pb::WorkerOrder& order, const fs::path& directory, con
   if (workerUser_) workerUser_->handOver(directory);
 }
 
-void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& installError) {
+void Slave::spawnWorker(const pb::WorkerOrder& order) {
   const WorkerKey key(order.id());
   const std::string& topology = order.launch().submission().plan().name();
   Worker& worker = workers_.at(key);
   try {
-    if (!installError.empty()) throw Error(installError);
     if (*worker.abandoned) throw Abandoned();
     pb::WorkerSetup setup;
     setup.set_protocol_version(kProtocolVersion);
@@ -252,11 +254,15 @@ void Slave::spawnWorker(const pb::WorkerOrder& order, const std::string& install
     core_.onSpawned(key, worker.process->pid(), Clock::now());
     logging::info("started worker {} of {} as pid {}", nameOf(key), topology, worker.process->pid());
   } catch (const std::exception& error) {
-    pb::Failure failure = makeFailure(pb::Failure::SETUP,
-                                      fmt::format("slave {} cannot start the worker: {}", identity_.id, error.what()));
-    logging::warn("{}", failure.message());
-    retire(key, std::move(failure));
+    retire(key, cannotStart(pb::Failure::SETUP, error));
   }
+}
+
+pb::Failure Slave::cannotStart(pb::Failure::Kind kind, const std::exception& cause) const {
+  pb::Failure failure =
+      makeFailure(kind, fmt::format("slave {} cannot start the worker: {}", identity_.id, cause.what()));
+  logging::warn("{}", failure.message());
+  return failure;
 }
 
 void Slave::retire(const WorkerKey& key, pb::Failure failure) {

@@ -64,7 +64,9 @@ class Slave {
   void launch(const pb::WorkerOrder& order);
   /// On the thread of `disk_`.
   void install(const pb::WorkerOrder& order, const fs::path& directory, const Patience& patience);
-  void spawnWorker(const pb::WorkerOrder& order, const std::string& installError);
+  void spawnWorker(const pb::WorkerOrder& order);
+  /// Logs it too. For any thread.
+  pb::Failure cannotStart(pb::Failure::Kind kind, const std::exception& cause) const;
   void retire(const WorkerKey& key, pb::Failure failure);
 
   const SlaveOptions options_;

@@ -76,13 +76,12 @@ struct Session::Client {
 
 Session::Session(const Location& location, const ClusterKey& key)
     : location_(location), client_(new Client{identityOf(loginFor(key.secret()))}) {
-  // A server whose name is gone must not keep the library from the others.
+  // The library would look names up on the thread that keeps the session alive, and give up if one is gone.
   std::string servers;
   std::string problem;
   for (const Address& server : location.servers) {
     try {
-      server.resolve();
-      servers += fmt::format("{}{}:{}", servers.empty() ? "" : ",", server.host, server.port);
+      servers += fmt::format("{}{}:{}", servers.empty() ? "" : ",", server.resolve().host, server.port);
     } catch (const Error& error) {
       problem = error.what();
     }
@@ -93,7 +92,10 @@ Session::Session(const Location& location, const ClusterKey& key)
   if (!client_->handle) throw Deposed("cannot call ZooKeeper: " + std::generic_category().message(errno));
   for (const std::string& secret : key.secrets()) {
     const std::string login = loginFor(secret);
-    ::zoo_add_auth(client_->handle.get(), "digest", login.data(), sizeOf(login), nullptr, nullptr);
+    // The library drops a login that it is given between two tries to connect.
+    call("", ZOK, [&](zhandle_t* handle) {
+      return ::zoo_add_auth(handle, "digest", login.data(), sizeOf(login), nullptr, nullptr);
+    });
   }
   // Other clusters may have their roots in the same folders.
   for (std::size_t end = 1; (end = location.root.find('/', end + 1)) != std::string::npos;) {

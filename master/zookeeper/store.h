@@ -20,7 +20,7 @@ class Store final : public MasterStore {
   bool hasCacheWrite(const pb::CacheRequest& write, std::uint64_t requestId) override;
   void writeCache(const pb::CacheRequest& write, std::uint64_t requestId) override;
 
-  bool isShared() const override { return true; }
+  std::uint64_t generation() const override { return table_.generation(); }
   void checkLead() override;
   void confirmLead() override { table_.confirm(); }
   std::vector<std::string> standbys() override { return election_.rivals(); }

@@ -29,9 +29,9 @@ std::uint64_t Table::beginTerm() {
   for (const char* path : {kTerm, kValues, kParts}) session_.create(path);
   const Session::Node last = session_.read({kTerm}).front().value_or(Session::Node{});
   std::uint64_t term = 0;
-  std::istringstream(last.data) >> term;
+  std::istringstream(last.data) >> term >> generation_;
   term = termAfter(term);
-  claim_ = fmt::format("{} {}", term, randomHex(16));
+  claim_ = fmt::format("{} {} {}", term, ++generation_, randomHex(16));
   version_ = last.version;
   confirm();
   return term;

@@ -26,6 +26,8 @@ class Table {
   Table(Session& session, const Cipher& cipher) : session_(session), cipher_(cipher) {}
 
   std::uint64_t beginTerm();
+  /// How many terms have begun.
+  std::uint64_t generation() const { return generation_; }
   /// Once, after `beginTerm`. What a former key has written is from then on closed to that key.
   std::map<std::string, Row> load();
   /// Each group, of at most three keys, takes effect whole, and after those before it.
@@ -50,6 +52,7 @@ class Table {
   std::mutex mutex_;
   /// What this master writes to `term`.
   std::string claim_;
+  std::uint64_t generation_ = 0;
   /// Of `term`. None once a write has failed, since that may still have taken effect.
   std::optional<int> version_;
   /// For each key, the nodes that hold its value if that is too large for its own.

@@ -46,7 +46,7 @@ const pb::TopologyView& Follower::poll() {
   next.set_known_state(view_.state());
   for (const pb::OutputEntry& entry : reply.output()) {
     if (entry.number() != next.next_entry() && entry.number() != reply.output_start()) {
-      console_.tell("older output was dropped to keep the log bounded");
+      console_.tell("older output was dropped to keep the log bounded, or went with a former master");
       missedOutput_ = true;
     }
     if (isNew(entry)) lines_.add(entry);

@@ -70,7 +70,11 @@ bool MasterConnection::noteEvents(Link& link) const {
     link.mustAskForTerm = isMade && links_.size() > 1;
     link.term = isMade && links_.size() == 1 ? std::optional(highestTerm_) : std::nullopt;
     if (isMade) link.failedHandshakes = 0;
-    if (event->kind == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL) ++link.failedHandshakes;
+    // A paused master lets handshakes time out, which takes long; and with another that took the key, it is no refusal.
+    if (event->kind == ZMQ_EVENT_HANDSHAKE_FAILED_NO_DETAIL && highestTerm_ == 0) {
+      const Time now = Clock::now();
+      link.failedHandshakes = now - std::exchange(link.lastFailure, now) < 10s ? link.failedHandshakes + 1 : 1;
+    }
     if ((event->kind & kRefusals) != 0) link.failedHandshakes = kHangUpsThatMeanRefusal;
   }
   return changed;

@@ -47,6 +47,7 @@ class MasterConnection {
     std::optional<std::uint64_t> term;
     bool mustAskForTerm = false;
     int failedHandshakes = 0;
+    Time lastFailure;
     std::string refusal;
   };
 

@@ -149,9 +149,11 @@ void Lifecycle::publish(Time now) {
     return abandon("a checkpoint came without all its tasks");
 
   const Duration took = now - std::exchange(attempt_.checkpointBegan, std::nullopt).value_or(now);
-  // Slow checkpoints are spaced out, so that they take at most half of the time.
+  // Slow checkpoints are spaced out, so that they take at most half of the time; but an outage is not served twice.
+  constexpr Duration kLongestRest = 5s;
   attempt_.nextCheckpoint.reset();
-  if (checkpointInterval_ > 0s) attempt_.nextCheckpoint = now + std::max(nextInterval() - took, took);
+  if (checkpointInterval_ > 0s)
+    attempt_.nextCheckpoint = now + std::max(nextInterval() - took, std::min(took, kLongestRest));
   Record& record = edit();
   record.set_checkpoint_millis(static_cast<std::uint64_t>(took / 1ms));
   record.set_checkpoint_is_last(whole.all_ended() || (record.suspending() && whole.at_rest()));

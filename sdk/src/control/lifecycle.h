@@ -72,6 +72,9 @@ class Lifecycle {
   std::optional<Time> nextDeadline() const;
 
   void addNotice(std::string text);
+  void setSubmitterBehind(bool isBehind) {
+    if (record_.submitter_is_behind() != isBehind) edit().set_submitter_is_behind(isBehind);
+  }
 
   pb::Briefing briefingFor(std::uint32_t worker) const;
   pb::Directive directiveFor(std::uint32_t worker) const;

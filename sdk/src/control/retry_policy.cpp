@@ -112,6 +112,9 @@ Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRe
     return {false, {}, "it cannot recover: " + plan.guarantee_limit()};
   }
 
+  // An outage of the storage is waited out, however long.
+  if (failure.has_unreachable_worker() && !mayHaveRun) return {true, {}, {}};
+
   const Config config = configOf(plan, {});
   const std::int64_t mostFailures = settings::kMaxRestarts.in(config);
   const std::int64_t tries = settings::kRetries.in(config) + 1;

@@ -70,6 +70,7 @@ EngineSetup engineSetup(const TopologyBuilder& builder, const pb::WorkerSetup& s
   engine.store = &store;
   engine.lateStore = &lateStore;
   engine.cache = &cache;
+  engine.bundlesSmallStates = launch.has_storage();
   engine.cluster = {setup.masters(), setup.cluster_key()};
   engine.leaveTrail = std::bind_front(leaveLastWords, kCrashDescriptor);
   for (const pb::PackageFile& file : launch.submission().package().files()) {

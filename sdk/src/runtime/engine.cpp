@@ -55,6 +55,7 @@ Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
                    std::bind_front(&Engine::fail, this),
                    std::bind_front(&Wakeup::signal, &wakeup)} {
   environment_.discoveries.resize(environment_.layout().unitCount());
+  if (environment_.setup.bundlesSmallStates) checkpointer_->bundleSmallStates();
   createChains();
   if (environment_.setup.manual != nullptr) return;
   for (const auto& chain : chains_) chain->launch();

@@ -42,6 +42,7 @@ struct EngineSetup {
   PublicCache* cache = nullptr;
   ManualDrive* manual = nullptr;
   std::optional<ClusterAccess> cluster;
+  bool bundlesSmallStates = false;
   /// Null where nobody would read it.
   Trail::Leave leaveTrail;
   /// Paths by name.

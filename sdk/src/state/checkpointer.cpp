@@ -1,5 +1,7 @@
 #include "state/checkpointer.h"
 
+#include <algorithm>
+
 #include "base/fail.h"
 #include "control/failure.h"
 #include "state/checkpoint_share.h"
@@ -10,6 +12,8 @@ namespace {
 
 /// A whole state of up to this size travels within the checkpoint's description, and needs no object.
 constexpr std::size_t kInlineBytes = 4096;
+/// Stands for the state in the name of a bundle.
+constexpr std::size_t kBundleState = 999999;
 
 }  // namespace
 
@@ -51,11 +55,35 @@ void Checkpointer::store(pb::Checkpoint share, const std::vector<TaskCapture>& t
   addShare(underWay_, share);
   if (++sharesIn_ < chains_) return;
   sharesIn_ = 0;
+  if (bundles_) bundle(underWay_, pieceObject(share.id(), attempt_, tasks.front().task, kBundleState));
   {
     const std::lock_guard lock(mutex_);
     newest_ = std::move(underWay_);
   }
   listener_.onStored();
+}
+
+void Checkpointer::bundle(pb::Checkpoint& share, const std::string& object) {
+  // Smaller than its own description.
+  constexpr std::size_t kTinyBytes = 32;
+  std::vector<pb::Piece*> pieces;
+  std::string bytes;
+  for (pb::TaskSnapshot& task : *share.mutable_tasks()) {
+    for (pb::StateSnapshot& state : *task.mutable_states()) {
+      for (pb::Piece& piece : *state.mutable_pieces()) {
+        if (piece.contents().size() > kTinyBytes) pieces.push_back(&piece);
+      }
+    }
+  }
+  // Tasks come in any order, and equal states should give an equal bundle.
+  std::ranges::sort(pieces, {}, &pb::Piece::checksum);
+  for (pb::Piece* piece : pieces) {
+    piece->set_offset(bytes.size());
+    bytes += std::exchange(*piece->mutable_contents(), {});
+  }
+  if (bytes != lastBundle_ && !bytes.empty()) store_.put(lastBundleName_ = object, bytes);
+  lastBundle_ = std::move(bytes);
+  for (pb::Piece* piece : pieces) piece->set_object(lastBundleName_);
 }
 
 std::uint64_t Checkpointer::extend(pb::StateSnapshot& state, const StateCapture& capture, const std::string& object) {
@@ -90,7 +118,15 @@ pb::Checkpoint Checkpointer::newest(std::uint64_t published) const {
 }
 
 std::string Checkpointer::load(const pb::Piece& piece) const {
-  std::string bytes = piece.object().empty() ? piece.contents() : store_.get(piece.object());
+  std::string bytes = piece.contents();
+  if (piece.has_offset()) {
+    const std::lock_guard lock(loadingMutex_);
+    std::string& whole = loadedBundles_[piece.object()];
+    if (whole.empty()) whole = store_.get(piece.object());
+    bytes = whole.substr(std::min<std::uint64_t>(piece.offset(), whole.size()), piece.size());
+  } else if (!piece.object().empty()) {
+    bytes = store_.get(piece.object());
+  }
   if (bytes.size() == piece.size() && checksumOf(bytes) == piece.checksum()) return bytes;
   fail("its piece '{}' is damaged: the checksum is wrong", piece.object());
 }

@@ -34,6 +34,10 @@ class Checkpointer {
   Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t chains, const pb::Checkpoint& restored,
                bool hasThread, Listener listener);
 
+  /// Before the first `submit`: keeps all but the tiniest states out of the master's store, in one object for each
+  /// checkpoint.
+  void bundleSmallStates() { bundles_ = true; }
+
   /// `share` is the chain's, without its tasks.
   void submit(pb::Checkpoint share, std::vector<TaskCapture> tasks);
 
@@ -45,6 +49,7 @@ class Checkpointer {
 
  private:
   void store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks);
+  void bundle(pb::Checkpoint& share, const std::string& object);
   /// Returns the number of bytes that it stored.
   std::uint64_t extend(pb::StateSnapshot& state, const StateCapture& capture, const std::string& object);
 
@@ -58,9 +63,14 @@ class Checkpointer {
   pb::Checkpoint underWay_;
   std::size_t sharesIn_ = 0;
   bool failed_ = false;
+  bool bundles_ = false;
+  std::string lastBundle_;
+  std::string lastBundleName_;
 
   mutable std::mutex mutex_;
   pb::Checkpoint newest_;
+  mutable std::mutex loadingMutex_;
+  mutable std::map<std::string, std::string> loadedBundles_;
   std::optional<Background> background_;
 };
 

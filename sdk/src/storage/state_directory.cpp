@@ -2,6 +2,8 @@
 
 #include <sys/file.h>
 
+#include <set>
+
 #include "base/fail.h"
 #include "base/text.h"
 #include "storage/seal.h"
@@ -67,10 +69,11 @@ pb::SavedRun savedRunOf(const std::string& owner, const pb::Plan& plan, const pb
 
 std::vector<std::string> piecesOf(const pb::SavedRun& saved) {
   std::vector<std::string> objects;
+  std::set<std::string> seen;
   for (const pb::TaskSnapshot& task : saved.record().checkpoint().tasks()) {
     for (const pb::StateSnapshot& state : task.states()) {
       for (const pb::Piece& piece : state.pieces()) {
-        if (piece.object().empty()) continue;
+        if (piece.object().empty() || !seen.insert(piece.object()).second) continue;
         if (!isPieceObject(piece.object())) fail("the checkpoint is damaged: it names the piece '{}'", piece.object());
         objects.push_back(piece.object());
       }
