@@ -99,8 +99,7 @@ class AccessTest(HostsTest):
 
     def test_zookeeper_keeps_out_a_client_without_the_key(self) -> None:
         skip_if(zookeeper.why_no_zookeeper())
-        server = self.cluster.zookeeper
-        assert server
+        (server,) = self.cluster.zookeepers
         self.cluster.millrace("cache", "set", f"{inputs.MARK}-key", f"{inputs.MARK}-value")
         owner, anyone = (self.enterContext(contextlib.closing(zookeeper.Session(self.stranger, server, login)))
                          for login in (server.superuser, None))

@@ -17,15 +17,22 @@ MASTER_PORT = 7410
 
 
 class Cluster:
-    """With `standby` it has ZooKeeper and two masters, which without `s3` share a directory. `client` submits."""
+    """With `standby` it has ZooKeeper and two masters, which without `s3` share a directory. `client` submits.
+
+    With `ensemble` it has three masters instead, and a ZooKeeper server on the host of each.
+    """
 
     def __init__(self, network: Network, standby: bool = False, s3: bool = False, slaves: int = 3,
-                 wired: bool = False, slave_flags: Sequence[str] = ()) -> None:
+                 wired: bool = False, slave_flags: Sequence[str] = (), ensemble: bool = False) -> None:
         self.network, self._slave_flags = network, slave_flags
-        self.masters = [network.add(f"master-{number + 1}", wired) for number in range(2 if standby else 1)]
+        masters = 3 if ensemble else 2 if standby else 1
+        self.masters = [network.add(f"master-{number + 1}", wired) for number in range(masters)]
         self.slaves = [network.add(f"slave-{number + 1}", wired) for number in range(slaves)]
         self.client = network.add("client", wired)
-        self.zookeeper = ZooKeeper(network.add("zookeeper", wired)) if standby else None
+        if ensemble:
+            self.zookeepers = [ZooKeeper(host, self.masters) for host in self.masters]
+        else:
+            self.zookeepers = [ZooKeeper(network.add("zookeeper", wired))] if standby else []
         self.minio = Minio(network.add("storage", wired)) if s3 else None
         self.directory = network.shared / "storage"
         self.directory.mkdir()
@@ -34,8 +41,8 @@ class Cluster:
             host.environment["MILLRACE_MASTER"] = self.address_list()
         self.millrace("key", "new")
         self.hand_out_key()
-        if self.zookeeper:
-            self.zookeeper.await_serving()
+        for server in self.zookeepers:
+            server.await_serving()
         self.start_all()
 
     @staticmethod
@@ -65,7 +72,8 @@ class Cluster:
             self.daemons[host] = self.start_master(host, *self._storage_flags(host))
 
     def start_master(self, host: Host, *flags: str | Path) -> Process:
-        election = ["--zookeeper", self.zookeeper.address] if self.zookeeper else []
+        servers = ",".join(server.address for server in self.zookeepers)
+        election = ["--zookeeper", servers] if servers else []
         if self.minio:
             host.environment.update(AWS_ACCESS_KEY_ID=self.minio.user, AWS_SECRET_ACCESS_KEY=self.minio.password)
         return host.start(BIN / "millrace-master", "--listen", f"{host.name}:{MASTER_PORT}", *election, *flags)
@@ -93,7 +101,7 @@ class Cluster:
         return int(news[-1] or 0) if news and self.daemons[master].poll() is None else 0
 
     def leader(self) -> Host:
-        if not self.zookeeper:
+        if not self.zookeepers:
             return self.masters[0]
         wait_for("a leader", lambda: any(map(self.term, self.masters)))
         return max(self.masters, key=self.term)
@@ -102,12 +110,24 @@ class Cluster:
         leader = self.leader()
         return next(host for host in self.masters if host != leader)
 
+    def join_leaders(self) -> ZooKeeper:
+        """Passes the lead on until it is on the host of the ensemble's leader, and gives that server."""
+        server = wait_for("ZooKeeper's leader", lambda: [each for each in self.zookeepers if each.leads()])[0]
+        for _ in self.masters:
+            if (leader := self.leader()) != server.host:
+                self.daemons[leader].terminate()
+                assert self.daemons[leader].wait(timeout=90) == 0
+                self.start(leader)
+                self.await_whole()
+        assert self.leader() == server.host and server.leads(), "the two leaders are not on one host"
+        return server
+
     def await_whole(self) -> None:
         def is_whole() -> bool:
             for host, daemon in self.daemons.items():
                 assert daemon.poll() is None, f"the daemon on {host.name} has ended"
-            if self.zookeeper and not all(re.search("standing by|leading", self.daemons[host].log())
-                                          for host in self.masters):
+            if self.zookeepers and not all(re.search("standing by|leading", self.daemons[host].log())
+                                           for host in self.masters):
                 return False
             return sorted(self.joined().values()) == sorted(host.name for host in self.slaves)
 
@@ -117,4 +137,4 @@ class Cluster:
         if self.minio:
             return ["--storage", f"s3://{BUCKET}/{PREFIX}", "--s3-endpoint", self.minio.url,
                     "--s3-ca-file", shutil.copy(self.minio.certificate, host.home)]
-        return ["--storage", self.directory] if self.zookeeper else []
+        return ["--storage", self.directory] if self.zookeepers else []

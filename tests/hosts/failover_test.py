@@ -3,16 +3,33 @@
 import itertools
 import json
 import signal
+import time
 from typing import ClassVar
 
 import packets
 from cluster import MASTER_PORT, Cluster
-from host import BIN, Host
+from host import BIN, Host, Process
 from jobs import Jobs
-from proving import ROUNDS, SPAN, HostsTest, main, skip_if, wait_for
+from proving import LONG, ROUNDS, SPAN, HostsTest, main, skip_if, wait_for
 from zookeeper import why_no_zookeeper
 
 SESSION_SECONDS = 4
+ATTACHMENT_SECONDS = 30
+
+
+def submit_printer(cluster: Cluster, name: str, options: dict[str, object]) -> Process:
+    """The attached submitter of a topology that prints what a `line-input` with these options reads."""
+    topology = cluster.network.shared / f"{name}.yaml"
+    topology.write_text(json.dumps({
+        "name": name,
+        "units": {"lines": {"type": "line-input", "options": options}, "print": {"type": "print", "parallelism": 3}},
+        "streams": [{"from": "lines", "to": "print", "grouping": "shuffle"}]}))
+    return cluster.client.start(BIN / "millrace", "submit", topology)
+
+
+def numbers_printed_by(submitter: Process) -> list[int]:
+    lines = submitter.log().split("\n")[:-1]
+    return sorted(int(json.loads(line)["line"]) for line in lines if line.startswith("{"))
 
 
 class FailoverTest(HostsTest):
@@ -90,8 +107,7 @@ class FailoverTest(HostsTest):
         jobs.finish()
 
     def test_zookeeper_restarted(self) -> None:
-        jobs, server = Jobs(self.cluster), self.cluster.zookeeper
-        assert server
+        jobs, (server,) = Jobs(self.cluster), self.cluster.zookeepers
         # An outage that outlasts the session, and one that need not.
         for seconds in itertools.islice(itertools.cycle([SESSION_SECONDS + SPAN, 0]), ROUNDS):
             server.process.kill()
@@ -106,14 +122,9 @@ class FailoverTest(HostsTest):
         jobs.finish()
 
     def test_an_attached_submitter_prints_each_line_once(self) -> None:
-        source, topology = self.network.shared / "numbers.txt", self.network.shared / "numbers.yaml"
+        source = self.network.shared / "numbers.txt"
         source.touch()
-        topology.write_text(json.dumps({
-            "name": "numbers",
-            "units": {"lines": {"type": "line-input", "options": {"path": str(source), "follow": True}},
-                      "print": {"type": "print", "parallelism": 3}},
-            "streams": [{"from": "lines", "to": "print", "grouping": "shuffle"}]}))
-        submitter = self.cluster.client.start(BIN / "millrace", "submit", topology)
+        submitter = submit_printer(self.cluster, "numbers", {"path": str(source), "follow": True})
         written: list[int] = []
 
         def write() -> bool:
@@ -124,8 +135,7 @@ class FailoverTest(HostsTest):
             return True
 
         def printed() -> list[int]:
-            lines = submitter.log().split("\n")[:-1]
-            return sorted(int(json.loads(line)["line"]) for line in lines if line.startswith("{"))
+            return numbers_printed_by(submitter)
 
         for _ in range(ROUNDS):
             so_far = len(written)
@@ -141,6 +151,60 @@ class FailoverTest(HostsTest):
         self.assertTrue(printed() == written, f"{len(printed())} lines, {len(set(printed()))} distinct, of "
                                               f"{len(written)}")
         self.cluster.await_whole()
+
+    if LONG:
+        def test_a_submitter_away_over_a_failover_says_that_output_was_lost(self) -> None:
+            rate, source = 100, self.network.shared / "away.txt"
+            count = rate * 2 * ATTACHMENT_SECONDS
+            source.write_text("".join(f"{number}\n" for number in range(count)))
+            submitter = submit_printer(self.cluster, "away", {"path": str(source), "rate": rate})
+
+            def checkpoint() -> int:
+                status = self.cluster.view("status", "away")
+                assert status["state"] == "running", status
+                return int(status["checkpoint"]["id"]) if status["checkpoint"] else 0
+
+            wait_for("output", lambda: numbers_printed_by(submitter))
+            submitter.send_signal(signal.SIGSTOP)
+            time.sleep(ATTACHMENT_SECONDS)
+            # Checkpoints go on once the slaves have handed over what they kept for the submitter.
+            held = checkpoint()
+            wait_for("checkpoints to go on", lambda: checkpoint() >= held + 3)
+            old, new = self.cluster.leader(), self.cluster.standby()
+            self.cluster.kill(old)
+            self.await_lead(new, 0)
+            self.cluster.start(old)
+            submitter.send_signal(signal.SIGCONT)
+
+            self.assertEqual(submitter.wait(timeout=180), 1)
+            self.assertRegex(submitter.log(), "older output was dropped .* or went with a former master")
+            self.assertEqual(self.cluster.view("status", "away")["state"], "finished")
+            printed = numbers_printed_by(submitter)
+            self.assertLess(len(printed), count)
+            self.assertEqual(printed[-1], count - 1)
+            self.cluster.await_whole()
+
+
+class EnsembleTest(HostsTest):
+    def test_the_host_with_both_leaders_lost(self) -> None:
+        skip_if(why_no_zookeeper())
+        cluster = Cluster(self.network, ensemble=True)
+        jobs = Jobs(cluster)
+        for _ in range(ROUNDS):
+            server = cluster.join_leaders()
+            term, lost = cluster.term(server.host), (server.process, cluster.daemons[server.host])
+            # Like a host that has lost power, and unlike killed processes, they close no connection.
+            for process in lost:
+                process.send_signal(signal.SIGSTOP)
+            wait_for("another master to lead", lambda: cluster.term(cluster.leader()) > term)
+            jobs.await_checkpoints(SPAN)
+            for process in lost:
+                process.send_signal(signal.SIGCONT)
+            wait_for("it to step down", lambda: not cluster.term(server.host))
+            wait_for("its server to follow", lambda: server.is_serving() and not server.leads())
+            cluster.await_whole()
+        jobs.assert_undisturbed()
+        jobs.finish()
 
 
 if __name__ == "__main__":

@@ -25,9 +25,13 @@ class Job:
         source.mkdir()
         for task in range(tasks):
             (source / str(task)).write_text(sample.header + "\n".join(sample.lines[task::tasks]) + "\n")
-        self._command: list[str | Path] = [BIN / sample.program, *sample.flags, "--input", source,
-                                           "--output", self._output, "--parallelism", str(tasks)]
-        cluster.client.run(*self._command, "--rate", str(inputs.RATE), "--name", self.name, "--detach")
+        self._program: list[str | Path] = [BIN / sample.program, *sample.flags, "--input", source,
+                                           "--output", self._output]
+        self.submit(tasks)
+
+    def submit(self, tasks: int, *flags: str | Path) -> None:
+        self._command = [*self._program, "--parallelism", str(tasks)]
+        self._cluster.client.run(*self._command, *flags, "--rate", str(inputs.RATE), "--name", self.name, "--detach")
 
     def until(self, what: str, condition: Callable[[Any], object]) -> Any:
         """The first status in which it runs and meets the condition."""
@@ -49,6 +53,16 @@ class Job:
 
     def hosts(self) -> set[str | None]:
         return set(map(self._cluster.joined().get, (worker["slave"] for worker in self.status()["workers"])))
+
+    def kill_a_worker(self) -> None:
+        """Returns once it runs again, from a checkpoint no older than it had."""
+        before = self.status()
+        worker = before["workers"][0]
+        name = self._cluster.joined()[worker["slave"]]
+        (host,) = (host for host in self._cluster.slaves if host.name == name)
+        host.run("sh", "-c", f"kill -KILL {worker['pid']}")
+        after = self.until("a restart", lambda status: status["restarts"] == before["restarts"] + 1)
+        assert _checkpoint_in(after) >= _checkpoint_in(before), after
 
     def finish(self) -> None:
         """Lifts the rate, which also restores it from storage, and compares the result."""

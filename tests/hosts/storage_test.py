@@ -1,15 +1,28 @@
 """Packages and checkpoints in S3, and in a directory that the masters share."""
 
+import contextlib
 import random
 import shutil
+from collections.abc import Iterable
+from pathlib import Path
 from typing import ClassVar
 
 import inputs
+import packets
 from cluster import Cluster
 from jobs import Job, Jobs
 from minio import Minio, why_no_minio
-from proving import ROUNDS, SPAN, HostsTest, main, skip_if, wait_for
+from proving import LONG, ROUNDS, SPAN, HostsTest, main, skip_if, wait_for
 from zookeeper import why_no_zookeeper
+
+
+def names_of_those_with(text: str, paths: Iterable[Path]) -> list[str]:
+    names = []
+    for path in paths:
+        with contextlib.suppress(FileNotFoundError, IsADirectoryError):
+            if ".draft-" not in path.name and text.encode() in path.read_bytes():
+                names.append(path.name)
+    return names
 
 
 class S3Test(HostsTest):
@@ -47,12 +60,27 @@ class S3Test(HostsTest):
         wait_for("an object in three parts",
                  lambda: any(tag.endswith("-3") for tag in self.minio.objects("checkpoints").values()))
         job.await_checkpoint(job.checkpoint() + 2)
-        status = job.status()
-        (host,) = (host for host in self.cluster.slaves if host.name in job.hosts())
-        host.run("sh", "-c", f"kill -KILL {status['workers'][0]['pid']}")
-        job.until("a restart", lambda status: status["restarts"] == 1)
-        self.assertGreaterEqual(job.checkpoint(), status["checkpoint"]["id"])
+        job.kill_a_worker()
+        self.assertEqual(job.status()["restarts"], 1)
         job.finish()
+
+
+if LONG:
+    class SlaveWithoutS3Test(HostsTest):
+        """Its slaves are new, so that none has the package."""
+
+        def test_it_is_avoided(self) -> None:
+            skip_if(why_no_minio())
+            cluster = Cluster(self.network, s3=True)
+            assert cluster.minio
+            apart, *others = cluster.slaves
+            with packets.cut(apart, [cluster.minio.host]):
+                job = Job(cluster, inputs.words(), len(cluster.slaves))
+                job.await_checkpoint(2)
+                self.assertIn("cannot start the worker", cluster.daemons[apart].log())
+                self.assertIn(apart.name, cluster.joined().values())
+                self.assertEqual(job.hosts(), {host.name for host in others})
+                job.finish()
 
 
 class DirectoryTest(HostsTest):
@@ -78,6 +106,25 @@ class DirectoryTest(HostsTest):
                 self.cluster.start(host)
             self.cluster.await_whole()
         jobs.finish()
+
+    def test_small_states_are_restored_from_one_bundle_for_each_worker(self) -> None:
+        chance, words = random.Random(4), [f"bundled{number}" for number in range(100)]
+        lines = [" ".join(chance.choices(words, k=3)) for _ in range(inputs.LINES)]
+        job = Job(self.cluster, inputs.word_count(lines), tasks=2 * len(self.cluster.slaves))
+        job.await_checkpoint(2)
+        job.kill_a_worker()
+        job.await_checkpoint(job.checkpoint() + 1)
+        workers = len(job.status()["workers"])
+        stored = names_of_those_with("bundled", self.cluster.directory.glob("*/checkpoints/*/*"))
+        self.assertEqual({name.rpartition("-")[2] for name in stored}, {"999999"})
+
+        savepoint = self.cluster.client.home / "saved"
+        self.cluster.millrace("stop", job.name, "--to", savepoint)
+        saved = names_of_those_with("bundled", savepoint.rglob("*"))
+        self.assertEqual([name.rpartition("-")[2] for name in saved], ["999999"] * workers)
+        job.submit(4, "--from-savepoint", savepoint)
+        job.await_checkpoint(job.checkpoint() + 1)
+        job.finish()
 
     def test_a_master_without_the_shared_storage_is_refused(self) -> None:
         host = self.network.add("newcomer")

@@ -3,10 +3,11 @@
 import base64
 import contextlib
 import hashlib
+import re
 import secrets
 import shutil
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import packets
@@ -15,6 +16,7 @@ from proving import wait_for
 
 JAR = Path("/usr/share/java/zookeeper.jar")
 PORT = 2181
+MANUAL_PAGE = Path(__file__).resolve().parents[2] / "docs" / "deploying.md"
 
 CREATE, DELETE, GET_DATA, SET_DATA, GET_CHILDREN, AUTHENTICATE = 1, 2, 4, 5, 8, 100
 NOT_AUTHORIZED, NOT_EMPTY = -102, -111
@@ -28,12 +30,25 @@ def field(data: bytes) -> bytes:
     return struct.pack(">i", len(data)) + data
 
 
+def _ensemble_settings(hosts: Sequence[Host]) -> list[str]:
+    timing = re.findall(r"^(?:tickTime|initLimit|syncLimit)=\d+$", MANUAL_PAGE.read_text(), re.MULTILINE)
+    assert len(timing) == 3, f"{MANUAL_PAGE} sets {timing}"
+    return [*timing, *(f"server.{host.number}={host.name}:2888:3888" for host in hosts)]
+
+
 class ZooKeeper:
-    def __init__(self, host: Host) -> None:
+    """Alone, or one of the servers on the hosts of an `ensemble`, which has the timing that the manual gives."""
+
+    def __init__(self, host: Host, ensemble: Sequence[Host] = ()) -> None:
         self.host, self.address = host, f"{host.name}:{PORT}"
         self.superuser = b"super:" + secrets.token_hex().encode()
-        (host.home / "zoo.cfg").write_text(
-            f"tickTime=2000\ndataDir={host.home}/data\nclientPort={PORT}\nadmin.enableServer=false\n")
+        self._main_class = "quorum.QuorumPeerMain" if ensemble else "ZooKeeperServerMain"
+        data = host.home / "data"
+        data.mkdir(exist_ok=True)
+        (data / "myid").write_text(f"{host.number}\n")
+        settings = [f"dataDir={data}", f"clientPort={PORT}", "admin.enableServer=false",
+                    *(_ensemble_settings(ensemble) if ensemble else ["tickTime=2000"])]
+        (host.home / "zoo.cfg").write_text("\n".join(settings) + "\n")
         self.start()
 
     def start(self) -> None:
@@ -41,17 +56,23 @@ class ZooKeeper:
         self.process = self.host.start(
             "java", "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-XX:-UsePerfData", "-cp", JAR,
             f"-Dzookeeper.DigestAuthenticationProvider.superDigest=super:{digest}",
-            "org.apache.zookeeper.server.ZooKeeperServerMain", "zoo.cfg")
+            f"org.apache.zookeeper.server.{self._main_class}", "zoo.cfg")
 
     def await_serving(self) -> None:
         wait_for("ZooKeeper to serve", self.is_serving)
 
     def is_serving(self) -> bool:
+        return b"Zookeeper version" in self._summary()
+
+    def leads(self) -> bool:
+        return b"Mode: leader" in self._summary()
+
+    def _summary(self) -> bytes:
         with contextlib.suppress(OSError), packets.connect(self.host, "127.0.0.1", PORT) as connection:
             connection.settimeout(1)
             connection.sendall(b"srvr")
-            return b"Zookeeper version" in connection.recv(4096)
-        return False
+            return b"".join(iter(lambda: connection.recv(4096), b""))
+        return b""
 
 
 class Session:

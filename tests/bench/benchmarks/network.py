@@ -27,9 +27,10 @@ from cluster import Cluster  # noqa: E402
 from host import Host  # noqa: E402
 from jobs import Job  # noqa: E402
 from network import Network, why_no_hosts  # noqa: E402
-from zookeeper import why_no_zookeeper  # noqa: E402
+from zookeeper import ZooKeeper, why_no_zookeeper  # noqa: E402
 
 BLOWS = {"leader killed": signal.SIGKILL, "leader paused": signal.SIGSTOP}
+BOTH_LEADERS = "leader paused with the leader of three ZooKeeper servers"
 
 SAME_HOST, TWO_HOSTS = "two slaves on one host", "two hosts, over encrypted TCP"
 
@@ -55,31 +56,43 @@ def _failover(options: Options) -> None:
         return report.not_measured("failover", reason)
     with Network() as network:
         cluster = Cluster(network, standby=True, slaves=PARALLELISM)
-        times = [(name, *_fail_over(cluster, blow)) for _ in range(options.runs) for name, blow in BLOWS.items()]
+        times = {name: [_fail_over(cluster, blow) for _ in range(options.runs)] for name, blow in BLOWS.items()}
+    with Network() as network:
+        cluster = Cluster(network, ensemble=True, slaves=PARALLELISM)
+        times[BOTH_LEADERS] = [_fail_over(cluster, signal.SIGSTOP, cluster.join_leaders()) for _ in range(options.runs)]
 
-    leading = {blow: Spread.of(seconds for name, seconds, _ in times if name == blow) for blow in BLOWS}
-    working = {blow: Spread.of(seconds for name, _, seconds in times if name == blow) for blow in BLOWS}
-    report.table(["", "seconds until the standby leads", "seconds until it has taken a checkpoint"],
-                 [[blow, report.seconds(leading[blow]), report.seconds(working[blow])] for blow in BLOWS])
-    for blow in BLOWS:
-        report.under(f"{blow}, the slowest failover", working[blow].high, 10, "s")
+    leading = {name: Spread.of(seconds for seconds, _ in runs) for name, runs in times.items()}
+    working = {name: Spread.of(seconds for _, seconds in runs) for name, runs in times.items()}
+    report.table(["", "seconds until a standby leads", "seconds until it has taken a checkpoint"],
+                 [[name, report.seconds(leading[name]), report.seconds(working[name])] for name in times])
+    for name in times:
+        report.under(f"{name}, the slowest failover", working[name].high, 10, "s")
 
 
-def _fail_over(cluster: Cluster, blow: signal.Signals) -> tuple[float, float]:
+def _fail_over(cluster: Cluster, blow: signal.Signals, server: ZooKeeper | None = None) -> tuple[float, float]:
+    """The blow hits the leading master, and the `server` too."""
     job = Job(cluster, inputs.word_count(["a few short words"] * inputs.LINES), PARALLELISM)
     job.await_checkpoint(2)
-    old, new = cluster.leader(), cluster.standby()
+    old = cluster.leader()
+    if server and not (server.host == old and server.leads()):
+        raise BenchError("a leader changed before the blow")
+    term, struck = cluster.term(old), [cluster.daemons[old], *([server.process] if server else [])]
     start = time.perf_counter()
-    cluster.daemons[old].send_signal(blow)
-    commands.wait_until(lambda: cluster.term(new) > 0, "the standby to lead")
+    for process in struck:
+        process.send_signal(blow)
+    commands.wait_until(lambda: max(map(cluster.term, cluster.masters)) > term, "a standby to lead")
     until_leading = time.perf_counter() - start
     job.await_checkpoint(job.checkpoint() + 1)
     until_working = time.perf_counter() - start
     if job.status()["restarts"]:
         raise BenchError(f"the failover restarted the topology: {job.status()['notices']}")
     job.finish()
-    cluster.daemons[old].kill()
-    cluster.daemons[old].wait()
+    for process in struck:
+        process.kill()
+        process.wait()
+    if server:
+        server.start()
+        server.await_serving()
     cluster.start(old)
     cluster.await_whole()
     return until_leading, until_working
