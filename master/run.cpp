@@ -24,7 +24,7 @@ void Run::change() {
   Lifecycle changed = lifecycle_.changeTo(std::exchange(submission_, std::move(next)));
   monitor_.forgetUnits(lifecycle_.layout(), changed.layout());
   lifecycle_ = std::move(changed);
-  cuts_.clear();
+  if (!lifecycle_.record().change().is_upgrade()) cuts_.clear();
   resetWorkers();
 }
 

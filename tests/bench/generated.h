@@ -28,8 +28,12 @@ class Generated final : public IInput {
     state.position("call", call_);
     state.bounded();
   }
-  void nextTuple() override {
-    const std::int64_t first = (call_++ * context().taskCount() + context().taskIndex()) * perCall_;
+  void start(const Config& /*config*/, StreamChannel& /*out*/) override {
+    tasks_ = context().taskCount();
+    index_ = context().taskIndex();
+  }
+  [[gnu::flatten]] void nextTuple() override {
+    const std::int64_t first = (call_++ * tasks_ + index_) * perCall_;
     const std::int64_t end = std::min(first + perCall_, count_);
     StreamChannel& out = channel();
     if (first >= end) return out.emitEnd();
@@ -42,6 +46,8 @@ class Generated final : public IInput {
   const std::int64_t perCall_;
   Emit emit_;
   std::int64_t call_ = 0;
+  std::int64_t tasks_ = 1;
+  std::int64_t index_ = 0;
 };
 
 template <class Emit>

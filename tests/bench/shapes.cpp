@@ -88,25 +88,27 @@ std::string_view nameOf(std::int64_t number) { return kNames[static_cast<std::ui
 
 /// A short text that needs no heap.
 struct Name {
-  explicit Name(std::string_view text) : size(std::min<std::size_t>(text.size(), 16)) {
-    detail::copyBytes(bytes.data(), text.data(), size);
+  static Name raised(std::string_view text) {
+    Name name;
+    name.size = std::min<std::size_t>(text.size(), 16);
+    std::transform(text.begin(), text.begin() + name.size, name.bytes.begin(),
+                   [](char c) { return static_cast<char>(c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c); });
+    return name;
   }
-  std::string_view text() const { return {bytes.data(), size}; }
-
-  Name& raise() {
-    for (char& c : bytes) c = static_cast<char>(c >= 'a' && c <= 'z' ? c - 'a' + 'A' : c);
-    return *this;
-  }
-  Name& exclaim() {
-    std::fill_n(&bytes[std::exchange(size, size + 3)], 3, '!');
-    return *this;
+  static Name exclaimed(std::string_view text) {
+    Name name;
+    name.size = std::min<std::size_t>(text.size(), 16) + 3;
+    detail::copyBytes(name.bytes.data(), text.data(), name.size - 3);
+    std::fill_n(&name.bytes[name.size - 3], 3, '!');
+    return name;
   }
   static std::uint64_t weigh(std::string_view text) {
     return text.size() + static_cast<unsigned char>(text.front()) + static_cast<unsigned char>(text.back());
   }
+  std::string_view text() const { return {bytes.data(), size}; }
 
-  std::array<char, 32> bytes{};
-  std::size_t size;
+  std::array<char, 24> bytes{};
+  std::size_t size = 0;
 };
 
 Digest pipeline(const Job& job, TopologyBuilder* builder) {
@@ -116,17 +118,17 @@ Digest pipeline(const Job& job, TopologyBuilder* builder) {
              [](std::int64_t number, StreamChannel& out) { out.emit(nameOf(number)); });
     reading(builder->flatMap(
                 "upper", job.tasks, {"name"},
-                [](const Tuple& tuple, StreamChannel& out) { out.emit(Name(tuple.getString(0)).raise().text()); }),
+                [](const Tuple& tuple, StreamChannel& out) { out.emit(Name::raised(tuple.getString(0)).text()); }),
             "source", job);
     reading(digest(*builder, job.tasks,
-                   [](const Tuple& tuple) { return Name::weigh(Name(tuple.getString(0)).exclaim().text()); }),
+                   [](const Tuple& tuple) { return Name::weigh(Name::exclaimed(tuple.getString(0)).text()); }),
             "upper", job);
     return total;
   }
   for (std::int64_t number = 0; number < job.tuples; ++number) {
-    Name name(nameOf(number));
-    materialize(name.raise());
-    total.add(Name::weigh(name.exclaim().text()));
+    Name name = Name::raised(nameOf(number));
+    materialize(name);
+    total.add(Name::weigh(Name::exclaimed(name.text()).text()));
   }
   return total;
 }

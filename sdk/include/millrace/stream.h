@@ -2,6 +2,8 @@
 
 #include <millrace/detail/arguments.h>
 #include <millrace/detail/route.h>
+#include <millrace/detail/shortcut.h>
+#include <millrace/limits.h>
 #include <millrace/metrics.h>
 #include <millrace/tuple.h>
 #include <millrace/value.h>
@@ -35,16 +37,6 @@ struct Envelope {
   const Tuple* anchor = nullptr;
   std::vector<const Tuple*> moreAnchors;
   std::vector<int>* receivers = nullptr;
-};
-
-/// A fused consumer that can take most tuples with none of the engine's bookkeeping.
-class Shortcut {
- public:
-  /// Returns false, having done nothing, for a tuple that must take the usual way. It never throws.
-  virtual bool take(const ValueView* values) = 0;
-
- protected:
-  ~Shortcut() = default;
 };
 
 }  // namespace detail
@@ -97,6 +89,26 @@ class Stream {
   /// Handles every case, errors included. `envelope` may be null.
   virtual void sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) = 0;
 
+  template <bool Direct, std::size_t Count>
+  [[gnu::always_inline]] bool sendInline(int task, std::span<const detail::ValueView, Count> values) {
+    std::size_t size = 0;
+    std::uint32_t hash = 0;
+    const std::size_t fields = values.size();
+#pragma GCC unroll 4
+    for (std::size_t field = 0; field < fields; ++field) {
+      size += detail::packedSize(values[field]);
+      if (field != inlineRoute_.soleKey) continue;
+      if (!detail::isCanonical(values[field].type)) return false;
+      hash = detail::hashValue(values[field]);
+    }
+    if (size >= detail::kLongRecord) return false;
+    const std::uint32_t target = Direct ? inlineRoute_.targetOfTask(task) : inlineRoute_.choose(hash);
+    if (Direct && target >= inlineRoute_.targetCount) return false;
+    inlineRoute_.write(target, values, size, hash, false);
+    noteEmitted(values);
+    return true;
+  }
+
   /// The number of fields while `inlineRoute_` is all that a plain `emit`, or `emitDirect`, has to take; else 0.
   std::size_t inlineFields_ = 0;
   std::size_t inlineDirectFields_ = 0;
@@ -121,37 +133,35 @@ class Stream {
       if ((Direct ? inlineDirectFields_ : inlineFields_) == Count && sendInline<Direct>(task, std::span(values)))
         return;
     }
+    const bool hasShortcut =
+        !Direct && shortcutFields_ == Count && sizeOf(std::span(values)) <= limits::kTupleBytes / 2;
+    if constexpr (Count > 1) {
+      if (hasShortcut && shortcut_->tryToStage(std::span(values))) return noteEmitted(std::span(values));
+    }
     // Only a copy escapes, so that the compiler keeps the original in registers.
-    const std::array<detail::ValueView, Count> copy = values;
-    if (!Direct && shortcutFields_ == Count && shortcut_->take(copy.data())) return noteEmitted(std::span(values));
+    std::array<detail::ValueView, Count> copy;
+#pragma GCC unroll 8
+    for (std::size_t field = 0; field < Count; ++field)
+      copy[field] = {values[field].type, values[field].word, values[field].data};
+    if (hasShortcut && shortcut_->take(copy.data())) return noteEmitted(std::span(values));
     Direct ? sendDirect(task, copy) : sendAny(copy, nullptr);
   }
 
-  template <bool Direct, std::size_t Count>
-  [[gnu::always_inline]] bool sendInline(int task, std::span<const detail::ValueView, Count> values) {
+  template <std::size_t Count>
+  [[gnu::always_inline]] static std::size_t sizeOf(std::span<const detail::ValueView, Count> values) {
     std::size_t size = 0;
-    std::uint32_t hash = 0;
-#pragma GCC unroll 4
-    for (std::size_t field = 0; field < Count; ++field) {
-      size += detail::packedSize(values[field]);
-      if (field != inlineRoute_.soleKey) continue;
-      if (!detail::isCanonical(values[field].type)) return false;
-      hash = detail::hashValue(values[field]);
-    }
-    if (size >= detail::kLongRecord) return false;
-    const std::uint32_t target = Direct ? inlineRoute_.targetOfTask(task) : inlineRoute_.choose(hash);
-    if (Direct && target >= inlineRoute_.targetCount) return false;
-    inlineRoute_.write(target, values, size, hash, false);
-    noteEmitted(values);
-    return true;
+#pragma GCC unroll 8
+    for (const detail::ValueView& value : values) size += value.isScalar() ? 0 : value.word;
+    return size;
   }
 
   /// Where no value is a timestamp, the compiler leaves only the count.
   template <std::size_t Count>
   [[gnu::always_inline]] void noteEmitted(std::span<const detail::ValueView, Count> values) {
     emitted_.add();
+    const std::size_t fields = values.size();
 #pragma GCC unroll 8
-    for (std::size_t field = 0; field < Count; ++field) {
+    for (std::size_t field = 0; field < fields; ++field) {
       if (values[field].type == ValueType::Timestamp && field == timeField_)
         latestTime_ = std::max(latestTime_, static_cast<std::int64_t>(values[field].word));
     }

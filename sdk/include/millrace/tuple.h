@@ -3,6 +3,8 @@
 #include <millrace/detail/packing.h>
 #include <millrace/value.h>
 
+#include <array>
+#include <atomic>
 #include <bit>
 #include <concepts>
 #include <cstddef>
@@ -20,6 +22,8 @@ struct StreamInfo : std::enable_shared_from_this<StreamInfo> {
   std::string unit;
   std::string stream;
   std::vector<std::string> fields;
+  /// Where names were last found, by a few of their bytes. Threads may share it, so it is read with `atomic_ref`.
+  mutable std::array<std::uint16_t, 128> hints{};
 };
 
 /// A field's index or its name. The index is faster.
@@ -113,7 +117,19 @@ class Tuple {
     }
     return static_cast<std::size_t>(index);
   }
-  std::size_t indexOf(std::string_view name) const;
+  [[gnu::always_inline]] std::size_t indexOf(std::string_view name) const {
+    const auto byte = [name](std::size_t at) { return at < name.size() ? static_cast<unsigned char>(name[at]) : 0U; };
+    const std::size_t mixed =
+        name.size() * 53 + std::size_t{byte(0)} * 29 + std::size_t{byte(name.size() - 2)} * 10 + byte(name.size() - 1);
+    const std::atomic_ref hint(info_->hints[mixed % info_->hints.size()]);
+    std::size_t index = hint.load(std::memory_order_relaxed);
+    if (index >= fields().size() || fields()[index] != name) [[unlikely]] {
+      index = search(name);
+      hint.store(static_cast<std::uint16_t>(index), std::memory_order_relaxed);
+    }
+    return index;
+  }
+  std::size_t search(std::string_view name) const;
 
   const detail::ValueView& at(const FieldId auto& field, ValueType wanted) const {
     const std::size_t index = indexOf(field);

@@ -8,6 +8,10 @@
 #include <cstdint>
 #include <string_view>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace millrace {
 
 namespace detail {
@@ -25,6 +29,21 @@ inline std::uint64_t wordBits(std::uint64_t bytes) {
 /// The same for up to 63 bytes.
 inline std::uint64_t wordBits(const char* text, std::size_t size) {
   std::uint64_t bits = 0;
+#ifdef __SSE2__
+  if (size >= 16) {
+    // Always four loads, which overlap as need be: the end of a loop would be mispredicted.
+#pragma GCC unroll 4
+    for (const std::size_t wanted : {0, 16, 32, 48}) {
+      const std::size_t at = std::min(wanted, size - 16);
+      const auto bytes = load<__m128i>(text + at);
+      const __m128i isControl =
+          _mm_and_si128(_mm_cmpgt_epi8(bytes, _mm_set1_epi8('\t' - 1)), _mm_cmplt_epi8(bytes, _mm_set1_epi8('\r' + 1)));
+      const __m128i isSpace = _mm_or_si128(isControl, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(' ')));
+      bits |= static_cast<std::uint64_t>(_mm_movemask_epi8(isSpace) ^ 0xFFFF) << at;
+    }
+    return bits;
+  }
+#endif
   if (size < 8) {
     copyBytes(reinterpret_cast<char*>(&bits), text, size);
     return wordBits(bits) & ((1U << size) - 1);
@@ -38,7 +57,7 @@ inline std::uint64_t wordBits(const char* text, std::size_t size) {
 /// Calls `visit(std::string_view)` with each run of bytes other than ASCII white space. It finds the words' edges as
 /// bits, since a branch on each byte would be mispredicted twice a word.
 template <class Visit>
-void forEachWord(std::string_view text, Visit visit) {
+[[gnu::flatten]] void forEachWord(std::string_view text, Visit visit) {
   constexpr std::size_t kBlock = 63;
   const char* start = nullptr;
   const char* const end = text.data() + text.size();

@@ -1,5 +1,6 @@
 #include "runtime/buffer_pool.h"
 
+#include <bit>
 #include <cstring>
 
 #include "runtime/exchange.h"
@@ -7,29 +8,33 @@
 namespace millrace {
 
 std::shared_ptr<char> BufferPool::take(std::size_t bytes) {
-  const bool isPooled = bytes <= bufferBytes_;
+  const std::size_t capacity = bytes <= bufferBytes_  ? bufferBytes_
+                               : bytes <= kSpareBytes ? std::bit_ceil(bytes)
+                                                      : bytes;
   Memory memory;
-  if (isPooled) {
+  {
     const std::lock_guard lock(mutex_);
-    if (!spare_.empty()) {
-      memory = std::move(spare_.back());
-      spare_.pop_back();
+    if (const auto spare = spare_.find(capacity); spare != spare_.end() && !spare->second.empty()) {
+      memory = std::move(spare->second.back());
+      spare->second.pop_back();
+      spareBytes_ -= capacity;
     }
   }
   if (!memory) {
-    memory = std::make_unique_for_overwrite<char[]>(kBatchHeadroom + (isPooled ? bufferBytes_ : bytes));
+    memory = std::make_unique_for_overwrite<char[]>(kBatchHeadroom + capacity);
     std::memset(memory.get(), 0, kBatchHeadroom);
   }
-  return {memory.release() + kBatchHeadroom, [pool = shared_from_this(), isPooled](char* buffer) {
-            Memory released(buffer - kBatchHeadroom);
-            if (isPooled) pool->giveBack(std::move(released));
+  return {memory.release() + kBatchHeadroom, [pool = shared_from_this(), capacity](char* buffer) {
+            pool->giveBack(Memory(buffer - kBatchHeadroom), capacity);
           }};
 }
 
-void BufferPool::giveBack(Memory memory) {
-  constexpr std::size_t kSpareBytes = std::size_t{2} << 20;
+void BufferPool::giveBack(Memory memory, std::size_t capacity) {
   const std::lock_guard lock(mutex_);
-  if (spare_.size() * bufferBytes_ < kSpareBytes) spare_.push_back(std::move(memory));
+  const bool isUsual = capacity == bufferBytes_;
+  if (isUsual ? spare_[capacity].size() * capacity >= kSpareBytes / 4 : spareBytes_ + capacity > kSpareBytes) return;
+  spare_[capacity].push_back(std::move(memory));
+  spareBytes_ += capacity;
 }
 
 }  // namespace millrace

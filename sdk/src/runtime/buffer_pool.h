@@ -1,13 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <vector>
 
 namespace millrace {
 
-/// Recycles batch buffers of one size. The allocator would hand their pages back to the kernel and fault them in again.
+/// Recycles batch buffers: most of one size, and some for large tuples. The allocator would hand their pages back to
+/// the kernel and fault them in again.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   explicit BufferPool(std::size_t bufferBytes) : bufferBytes_(bufferBytes) {}
@@ -20,11 +22,15 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
  private:
   using Memory = std::unique_ptr<char[]>;
 
-  void giveBack(Memory memory);
+  static constexpr std::size_t kSpareBytes = std::size_t{8} << 20;
+
+  void giveBack(Memory memory, std::size_t capacity);
 
   const std::size_t bufferBytes_;
   std::mutex mutex_;
-  std::vector<Memory> spare_;
+  /// By capacity.
+  std::map<std::size_t, std::vector<Memory>> spare_;
+  std::size_t spareBytes_ = 0;
 };
 
 }  // namespace millrace

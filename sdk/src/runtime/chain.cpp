@@ -279,7 +279,8 @@ bool Chain::produce() {
     if (!idleSince_) idleSince_ = now();
     if (commons_.shouldYield()) return true;
   }
-  commons_.idleUntil = now() + std::clamp<Duration>((now() - *idleSince_) / 10, 20us, 10ms);
+  // Each wake-up sends a batch on each channel, so the shortest wait bounds what a steady trickle costs.
+  commons_.idleUntil = now() + std::clamp<Duration>((now() - *idleSince_) / 10, 270us, 10ms);
   return false;
 }
 

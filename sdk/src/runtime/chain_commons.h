@@ -21,7 +21,9 @@ struct ChainCommons final : Outbox::Listener {
         trail(shared.trail) {}
 
   /// Whether a loop over callbacks should return to the chain, which has something else to do.
-  bool shouldYield() const { return mustYield || inbox.needsAttention() || (yieldAt && isPast(*yieldAt)); }
+  bool shouldYield() const { return isCalledBack() || (yieldAt && isPast(*yieldAt)); }
+  /// The same where there is no `yieldAt`.
+  bool isCalledBack() const { return mustYield || inbox.needsAttention(); }
   /// Sends all that waits, before the thread does.
   void flush() {
     outbox.flush();

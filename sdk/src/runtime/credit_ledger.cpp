@@ -38,7 +38,10 @@ std::optional<std::uint64_t> CreditLedger::consume(std::size_t channel, std::siz
   const std::uint64_t budget = measureBudget(bytes, busy);
   const std::uint64_t lentToOthers = lent_ - account.borrowed;
   const std::uint64_t allowed = std::max(budget - std::min(budget, lentToOthers), budget / accounts_.size());
-  const std::uint64_t wanted = starved ? 4 * (account.borrowed + kReserve) : account.borrowed;
+  // A small window costs a grant for almost every batch, though no sender waits.
+  constexpr std::uint64_t kSmallWindow = 16 << 10;
+  const bool isCramped = account.borrowed < kSmallWindow && account.limit < account.consumed + account.borrowed * 3 / 4;
+  const std::uint64_t wanted = starved || isCramped ? 4 * (account.borrowed + kReserve) : account.borrowed;
   account.borrowed = std::min({wanted, allowed, kLargestWindow - kReserve});
   lent_ = lentToOthers + account.borrowed;
 

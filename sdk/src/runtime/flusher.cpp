@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "base/clock.h"
 #include "runtime/outbox.h"
 
@@ -27,7 +29,11 @@ void Flusher::watch(BatchWriter& writer) {
 }
 
 void Flusher::run() {
-  constexpr Duration kPeriod = 1ms;
+  // Each batch wakes a thread or two, so the more that it has just sent, the longer it lets the next ones fill.
+  constexpr Duration kShortestPeriod = 1ms;
+  constexpr Duration kLongestPeriod = 200ms;
+  constexpr Duration kRestPerBatch = 100us;
+  Duration period = kShortestPeriod;
   ::pthread_setname_np(::pthread_self(), "flusher");
   std::vector<BatchWriter*> visiting;
   std::vector<bool> hadUnsent;
@@ -37,9 +43,15 @@ void Flusher::run() {
     if (stopping_) return;
     visiting.swap(watched_);
     lock.unlock();
-    std::this_thread::sleep_for(kPeriod);
+    std::this_thread::sleep_for(period);
     hadUnsent.clear();
-    for (BatchWriter* writer : visiting) hadUnsent.push_back(writer->flushIfStale());
+    period = kShortestPeriod;
+    for (BatchWriter* writer : visiting) {
+      const BatchWriter::Visit visit = writer->flushIfStale();
+      hadUnsent.push_back(visit != BatchWriter::Visit::Empty);
+      period =
+          std::min(period + (visit == BatchWriter::Visit::Sent ? kRestPerBatch : kRestPerBatch / 50), kLongestPeriod);
+    }
     lock.lock();
     // A quiet writer is given up in two steps, a period apart. An `emit` that still saw it watched has published by
     // then, and a later one asks again; so `emit` needs no fence.

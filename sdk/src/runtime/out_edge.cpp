@@ -29,9 +29,9 @@ OutEdge::OutEdge(ChainCommons& chain, EdgeId id, TaskId sender)
   route_.byKey = grouping_ == pb::FIELDS && hasChoice;
   route_.leans =
       (grouping_ == pb::SHUFFLE || grouping_ == pb::LOCAL_OR_SHUFFLE || grouping_ == pb::NO_GROUPING) && hasChoice;
-  route_.carriesHash = layout.unit(plan_.to_unit()).has_keyed_state();
+  route_.hashSize = layout.unit(plan_.to_unit()).has_keyed_state() ? sizeof(std::uint32_t) : 0;
   if (grouping_ == pb::PARTIAL_KEY) sent_.resize(targets_.size());
-  if (route_.byKey || route_.carriesHash || !sent_.empty()) keys_.assign(plan_.keys().begin(), plan_.keys().end());
+  if (route_.byKey || route_.hashSize > 0 || !sent_.empty()) keys_.assign(plan_.keys().begin(), plan_.keys().end());
   if (keys_.size() == 1) route_.soleKey = keys_.front();
 }
 

@@ -49,7 +49,18 @@ void OutStream::findShortcut() {
   // It has no state, so all can share it.
   static Unread unread;
   if (fused_.empty() && edges_.empty() && observers_.empty() && !isDirect_) shortcut_ = &unread;
-  if (fused_.size() == 1 && edges_.empty() && observers_.empty()) shortcut_ = fused_.front()->shortcut();
+  if (fused_.size() != 1 || !edges_.empty() || !observers_.empty()) return;
+  handover_.consumer = fused_.front();
+  handover_.info = info_.get();
+  handover_.fields = info_->fields.size();
+  handover_.sender = origin_.sender;
+  detail::Shortcut* const own = fused_.front()->shortcut();
+  shortcut_ = own != nullptr ? own : &handover_;
+}
+
+bool OutStream::Handover::take(const detail::ValueView* values) {
+  consumer->executeFused(*info, {values, fields}, sender, {});
+  return true;
 }
 
 void OutStream::noteTime(const detail::ValueView& time) {
@@ -108,6 +119,9 @@ void OutStream::chooseTask(const detail::Envelope* envelope) {
 }
 
 void OutStream::sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) {
+  if (envelope == nullptr && values.size() == inlineFields_ && !values.empty() && timeField_ == SIZE_MAX &&
+      sendInline<false>(0, values))
+    return;
   const std::size_t size = check(values);
   if (timeField_ < values.size()) noteTime(values[timeField_]);
   if (tapped_ > 0) [[unlikely]] {

@@ -56,6 +56,16 @@ class OutStream final : public Stream {
   std::uint64_t emitted() const { return emitted_.get(); }
 
  private:
+  /// Calls the one fused consumer.
+  struct Handover final : detail::Shortcut {
+    bool take(const detail::ValueView* values) override;
+
+    OutputTask* consumer = nullptr;
+    const StreamInfo* info = nullptr;
+    std::size_t fields = 0;
+    int sender = 0;
+  };
+
   void sendAny(std::span<const detail::ValueView> values, detail::Envelope* envelope) override;
   /// Returns the packed size.
   std::size_t check(std::span<const detail::ValueView> values) const;
@@ -70,6 +80,7 @@ class OutStream final : public Stream {
   Tracker& tracker_;
   std::vector<OutEdge> edges_;
   std::vector<OutputTask*> fused_;
+  Handover handover_;
   std::vector<Observer> observers_;
   Observer tap_;
   int tapped_ = 0;

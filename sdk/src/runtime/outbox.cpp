@@ -76,12 +76,13 @@ void BatchWriter::sendPublished() {
   if (!outbox_.muted_) outbox_.exchange_.send(receiver_, std::move(batch));
 }
 
-bool BatchWriter::flushIfStale() {
+BatchWriter::Visit BatchWriter::flushIfStale() {
   const std::lock_guard lock(outbox_.sendMutex_);
   const bool hasUnsent = position.load(std::memory_order_acquire) != unsent_;
-  if (!sentRecently_) sendPublished();
+  const bool isStale = !sentRecently_;
+  if (isStale) sendPublished();
   sentRecently_ = false;
-  return hasUnsent;
+  return !hasUnsent ? Visit::Empty : isStale ? Visit::Sent : Visit::Fresh;
 }
 
 BatchWriter& Outbox::writer(TaskId sender, TaskId receiver) {
@@ -99,6 +100,13 @@ void Outbox::open(Credit credit) {
 }
 
 void Outbox::flush() {
+  // A task with many channels that runs dry often leaves some of that to the flusher.
+  constexpr std::size_t kFewChannels = 16;
+  if (flusher_ != nullptr && writers_.size() > kFewChannels) {
+    const Time now = Clock::now();
+    if (now < nextFlush_) return;
+    nextFlush_ = now + 100us * writers_.size();
+  }
   const std::lock_guard lock(sendMutex_);
   for (auto& [channel, writer] : writers_) writer.sendPublished();
 }
@@ -126,8 +134,12 @@ void Outbox::sendBarrier(std::uint64_t checkpoint) {
 }
 
 std::optional<std::size_t> Outbox::waitForCredit(Targets targets, std::optional<Time> deadline) {
-  flush();
-  for (detail::BatchCursor* target : targets) writerOf(target).starved_ = true;
+  // The other channels are left to the flusher: with many, each wait would cut all their batches short.
+  for (detail::BatchCursor* target : targets) {
+    const std::lock_guard lock(sendMutex_);
+    writerOf(target).sendPublished();
+    writerOf(target).starved_ = true;
+  }
   listener_.onWaiting(true);
   std::optional<std::size_t> found;
   const auto hasCredit = [&] {

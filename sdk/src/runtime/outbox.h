@@ -27,8 +27,9 @@ class alignas(64) BatchWriter : public detail::BatchCursor {
  public:
   BatchWriter(Outbox& outbox, TaskId sender, TaskId receiver) : outbox_(outbox), sender_(sender), receiver_(receiver) {}
 
-  /// For the flusher: sends what has waited since its last visit. Returns whether anything was unsent.
-  bool flushIfStale();
+  enum class Visit { Empty, Fresh, Sent };
+  /// For the flusher: sends what has waited since its last visit.
+  Visit flushIfStale();
 
  private:
   friend class Outbox;
@@ -128,6 +129,7 @@ class Outbox {
   std::vector<detail::BatchCursor*> overdrawn_;
   std::map<std::pair<TaskId, TaskId>, BatchWriter> writers_;
   std::shared_ptr<BufferPool> pool_;
+  Time nextFlush_;
   /// Keeps the slices of the task and of the flusher in order.
   std::mutex sendMutex_;
   std::mutex creditMutex_;

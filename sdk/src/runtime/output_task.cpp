@@ -51,6 +51,16 @@ std::string_view OutputTask::executeBatch(TaskId sender, std::string_view record
         return --samples > 0;
       });
     }
+    if (isPlain_ && !chain_.yieldAt) {
+      records = reader_.read(records,
+                             [this, &output = *output_, &chain = chain_](const Tuple& tuple, std::string_view anchors) {
+                               activity_.tuple = &tuple;
+                               metrics_.executed.add();
+                               anchors.empty() ? output.execute(tuple) : executeWithCare(tuple, anchors);
+                               return !chain.isCalledBack();
+                             });
+      return;
+    }
     records = reader_.read(records, [this, &chain = chain_](const Tuple& tuple, std::string_view anchors) {
       execute(tuple, anchors);
       return !chain.shouldYield();

@@ -21,8 +21,8 @@ class OutputTask final : public Task {
   std::string_view executeBatch(TaskId sender, std::string_view records);
 
   /// `sender` is a public id.
-  void executeFused(const StreamInfo& stream, std::span<const detail::ValueView> values, int sender,
-                    std::string_view anchors) {
+  [[gnu::always_inline]] void executeFused(const StreamInfo& stream, std::span<const detail::ValueView> values,
+                                           int sender, std::string_view anchors) {
     tracker_.delivery().sender = sender;
     const Tuple tuple(stream, values, &tracker_.delivery());
     call("execute", [&] {

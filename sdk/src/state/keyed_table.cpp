@@ -22,16 +22,15 @@ constinit const CurrentKey kNoKey{};
 
 char* noSlots() { return const_cast<char*>(reinterpret_cast<const char*>(&kNoSlots)); }
 
+/// The keys that so many slots take. In a large table, memory is worth more than the last bit of speed.
+std::size_t roomIn(std::size_t capacity) { return capacity < (std::size_t{1} << 22) ? capacity / 2 : capacity / 3 * 2; }
+
 char* allocateZeroed(std::size_t bytes) {
   void* memory = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
   // Random access to a large table would otherwise spend its time on address translation.
   ::madvise(memory, bytes, MADV_HUGEPAGE);
   return static_cast<char*>(memory);
-}
-
-void freeKey(const Slot& slot) {
-  if (slot.has(Slot::kLongKey)) delete[] slot.key().data();
 }
 
 /// An erased key is kept until a checkpoint has recorded that its stored value is gone.
@@ -45,6 +44,25 @@ KeyedTable::~KeyedTable() {
   if (slots_ == noSlots()) return;
   clear();
   ::munmap(slots_, (mask_ + 1) * ops_.stride);
+}
+
+void KeyedTable::freeKey(const Slot& slot) {
+  if (!slot.has(Slot::kLongKey)) return;
+  delete[] slot.key().data();
+  --longKeys_;
+}
+
+void KeyedTable::prefetchLongKey(std::uint32_t hash) const {
+  constexpr std::size_t kLine = 64;
+  hash += scopeHash_;
+  std::size_t index = homeOf(hash);
+  while (slotAt(index).flags != 0 && slotAt(index).hash != hash) index = (index + 1) & mask_;
+  const std::string_view key = slotAt(index).key();
+  for (std::size_t at = 0; at < std::min(key.size(), 4 * kLine); at += kLine) {
+    __builtin_prefetch(&key[at]);
+    __builtin_prefetch(&key[std::min(at + kLine, key.size()) - 1]);
+    asm volatile("");
+  }
 }
 
 void KeyedTable::clear() {
@@ -105,12 +123,12 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
   std::size_t index = probe(key, from);
   if (slotAt(index).flags == 0) {
     if (iterations_ > 0) fail("a key cannot be added to keyed state from within its forEach or updateEach");
-    if (2 * (used_ + 1) > mask_ + 1) {
+    if (used_ >= roomIn(mask_ + 1)) {
       const auto erased =
           std::ranges::count_if(used_ == live_ ? std::span<std::uint32_t>() : changed_,
                                 [&](std::uint32_t at) { return !slotAt(at).has(Slot::kLive) && isNeeded(slotAt(at)); });
       const std::size_t wanted = (live_ + static_cast<std::size_t>(erased)) * 3 / 2;
-      slots_ != noSlots() && 2 * wanted <= mask_ + 1 ? purge() : rehash(wanted);
+      slots_ != noSlots() && wanted <= roomIn(mask_ + 1) ? purge(mask_ + 1) : rehash(wanted);
       index = probe(key, homeOf(key.hash));
     }
     if (key.bytes.size() <= CurrentKey::kInlineBytes) {
@@ -118,6 +136,7 @@ std::size_t KeyedTable::claim(const CurrentKey& key, std::size_t from) {
     } else {
       char* copy = new char[key.bytes.size()];
       std::ranges::copy(key.bytes, copy);
+      ++longKeys_;
       slotAt(index) = {
           std::bit_cast<std::uint64_t>(copy), key.bytes.size(), key.hash, Slot::kUsed | Slot::kLongKey, 0, 0};
     }
@@ -173,14 +192,14 @@ void KeyedTable::moveSlot(Slot& from, std::size_t to) {
   if (ops_.moveAndDestroy != nullptr && from.has(Slot::kLive)) ops_.moveAndDestroy(valueOf(from), valueOf(slotAt(to)));
 }
 
-void KeyedTable::purge() {
+void KeyedTable::purge(std::size_t capacity) {
   changed_.clear();
   ++rehashes_;
   // From a free slot on, each key is met after all those that it could move up behind.
   std::size_t start = 0;
   while (slotAt(start).flags != 0) ++start;
-  for (std::size_t step = 1; step <= mask_; ++step) {
-    const std::size_t from = (start + step) & mask_;
+  for (std::size_t step = 1; step < capacity; ++step) {
+    const std::size_t from = (start + step) & (capacity - 1);
     Slot& slot = slotAt(from);
     if (slot.flags == 0) continue;
     if (!isNeeded(slot)) {
@@ -199,9 +218,17 @@ void KeyedTable::purge() {
 }
 
 void KeyedTable::rehash(std::size_t keys) {
-  const std::size_t capacity = std::max(kFirstCapacity, std::bit_ceil(2 * keys));
+  std::size_t capacity = kFirstCapacity;
+  while (roomIn(capacity) < keys) capacity *= 2;
   if (capacity > kLargestCapacity)
-    fail("one task's keyed state is limited to {} keys; add tasks", kLargestCapacity / 2);
+    fail("one task's keyed state is limited to {} keys; add tasks", roomIn(kLargestCapacity));
+  // Growing in place spares half of the fresh pages, which the kernel must clear, and the peak of two tables.
+  if (slots_ != noSlots() && capacity > mask_ + 1 && ops_.moveAndDestroy == nullptr) {
+    void* const grown = ::mremap(slots_, (mask_ + 1) * ops_.stride, capacity * ops_.stride, MREMAP_MAYMOVE);
+    if (grown == MAP_FAILED) throw std::bad_alloc();
+    slots_ = static_cast<char*>(grown);
+    return purge(std::exchange(mask_, capacity - 1) + 1);
+  }
   char* const old = std::exchange(slots_, allocateZeroed(capacity * ops_.stride));
   const std::size_t oldCapacity = std::exchange(mask_, capacity - 1) + 1;
   used_ = 0;

@@ -14,6 +14,11 @@ namespace {
 
 std::uint32_t shorten(XXH64_hash_t hash) { return static_cast<std::uint32_t>(hash >> 32); }
 
+/// Apart, so that short keys do not pay for its registers.
+[[gnu::noinline]] std::uint32_t hashLongBytes(const char* data, std::size_t size) {
+  return shorten(XXH3_64bits(data, size));
+}
+
 /// Gives zero and NaN one form each, among the packed values from `from` to `end`.
 void normalizeDoubles(char* from, const char* end, int depth) {
   if (depth > limits::kValueDepth) throwDamagedValues();
@@ -37,7 +42,8 @@ void normalizeDoubles(char* from, const char* end, int depth) {
 std::uint32_t hashWord(std::uint64_t word) noexcept { return shorten(XXH3_64bits(&word, sizeof word)); }
 
 std::uint32_t hashBytes(const char* data, std::size_t size) noexcept {
-  if (size - 4 > 12) return shorten(XXH3_64bits(data, size));
+  if (size > 16) return hashLongBytes(data, size);
+  if (size < 4) return shorten(XXH3_64bits(data, size));
   // XXH3 branches on the size, which for words is a coin toss. Four loads that may overlap cover 4 to 16 bytes alike.
   const std::size_t step = (size >> 3) << 2;
   const auto pairAt = [&](std::size_t first, std::size_t second) {

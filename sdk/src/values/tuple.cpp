@@ -27,7 +27,7 @@ std::string brief(detail::ValueView value) {
 
 }  // namespace
 
-std::size_t Tuple::indexOf(std::string_view name) const {
+std::size_t Tuple::search(std::string_view name) const {
   const auto found = std::ranges::find(fields(), name);
   if (found == fields().end()) fail("{} has no field '{}'; its fields are {}", origin(*info_), name, join(fields()));
   return static_cast<std::size_t>(found - fields().begin());

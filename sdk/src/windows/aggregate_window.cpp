@@ -49,16 +49,26 @@ class AggregateWindow final : public StreamWindow {
         storage_(aggregates.size()) {}
 
   void execute(const Tuple& tuple) override {
+    if (&tuple.fields() == timedFields_) {
+      const detail::ValueView& time = tuple.views()[timeField_];
+      void* const state = time.type == ValueType::Timestamp ? findOpen(static_cast<std::int64_t>(time.word)) : nullptr;
+      if (state != nullptr) return layout_.add(state, tuple);
+    }
+    executeInGeneral(tuple);
+  }
+
+ private:
+  [[gnu::noinline]] void executeInGeneral(const Tuple& tuple) {
     if (&tuple.fields() != lastFields_) {
       lastFields_ = &tuple.fields();
       isCombined_ = tuple.sourceStream() != source_.stream;
+      if (!isCombined_ && !window_.timeField.empty()) timedFields_ = lastFields_;
     }
     if (isCombined_) return mergeCombined(tuple);
     const std::int64_t time = timeIn(tuple, timeField_);
     if (!addAt(time, time, [&](void* state) { layout_.add(state, tuple); })) passLate(tuple, tuple.views());
   }
 
- private:
   static std::vector<std::string> resultFields(const Window& window, const std::vector<Aggregate>& aggregates) {
     std::vector<std::string> fields{"window_start", "window_end"};
     fields.insert(fields.end(), window.keys.begin(), window.keys.end());
@@ -90,6 +100,8 @@ class AggregateWindow final : public StreamWindow {
 
   /// Stands for the stream of the last tuple.
   const void* lastFields_ = nullptr;
+  /// And for that of the source's own tuples, if they have an event time.
+  const void* timedFields_ = nullptr;
   bool isCombined_ = false;
   States combined_;
   std::vector<Value> results_;

@@ -3,14 +3,13 @@
 #include "values/key.h"
 #include "values/unpacking.h"
 #include "windows/fields.h"
-#include "windows/plain_states.h"
+
 #include "windows/window_store.h"
 
 namespace millrace {
 namespace {
 
 using detail::ValueView;
-using Kind = detail::Aggregator::Kind;
 
 constexpr std::size_t kMostEntries = 1 << 16;
 /// The user's own states may grow with their tuples.
@@ -25,30 +24,7 @@ std::vector<Aggregate> withBounds(const Window& window, std::vector<Aggregate> a
   return aggregates;
 }
 
-std::uint32_t typesTakenBy(Kind kind) {
-  std::uint32_t types = 0;
-  for (auto type = static_cast<unsigned>(ValueType::Null); type <= static_cast<unsigned>(ValueType::Map); ++type) {
-    const auto accepts = kind == Kind::Min || kind == Kind::Max ? ExtremeState<true>::accepts : SumState::accepts;
-    if (kind == Kind::Count || accepts(static_cast<ValueType>(type))) types |= 1U << type;
-  }
-  return types;
-}
-
-[[gnu::always_inline]] inline void addPlainly(Kind kind, void* state, const ValueView& value) {
-  if (kind == Kind::Sum) return static_cast<SumState*>(state)->add(value);
-  if (kind == Kind::Count) return void(++*static_cast<std::int64_t*>(state));
-  if (kind == Kind::Mean) return static_cast<MeanState*>(state)->add(value);
-  kind == Kind::Min ? static_cast<ExtremeState<false>*>(state)->add(value)
-                    : static_cast<ExtremeState<true>*>(state)->add(value);
-}
-
-/// The first half of a null as a key.
-constexpr std::uint64_t kNullKey = std::uint64_t{static_cast<std::uint8_t>(ValueType::Null)} << 56;
-
-/// Only this table sees it, so it need not be the hash that chooses tasks.
-std::uint32_t quickHash(std::uint64_t low, std::uint64_t high) {
-  return static_cast<std::uint32_t>(((low * 0xD6E8FEB86659FD93 >> 17) + high) * 0x9E3779B97F4A7C15 >> 32);
-}
+constexpr std::uint64_t kNullKey = tagOfKey(ValueType::Null);
 
 }  // namespace
 
@@ -71,39 +47,34 @@ void Combiner::declareOutputFields(FieldsDeclarer& declarer) {
 
 void Combiner::bind(const std::int64_t& safeFrom, Counter& executed) {
   safeFrom_ = &safeFrom;
-  executed_ = &executed;
+  stage_.taken = &executed;
 }
 
 void Combiner::start(const Config& /*config*/, StreamChannel& out) {
   const std::vector<std::string> fields = context().sources().front().fields;
   layout_.bind(fields);
   fields_ = fields.size();
-  timeField_ = findField(fields, window_.timeField);
+  stage_.timeField = timeField_ = findField(fields, window_.timeField);
   keyFields_ = findFields(fields, window_.keys);
   soleKey_ = keyFields_.size() == 1 ? keyFields_.front() : SIZE_MAX;
-  for (const auto& [aggregator, offset] : layout_.parts()) {
-    if (aggregator->kind == Kind::Other) continue;
-    plain_.push_back({aggregator->kind, static_cast<std::uint32_t>(aggregator->field),
-                      static_cast<std::uint32_t>(offset), typesTakenBy(aggregator->kind)});
-  }
   combined_ = &out.stream(kCombinedStream);
   watermark_ = detail::microsOf(context().watermark());
-  judgedAt_ = flushedAt_ = executed_->get();
+  judgedAt_ = flushedAt_ = stage_.taken->get();
 }
 
 void* Combiner::stateFor(const ValueView* values) {
   const auto time = static_cast<std::int64_t>(values[timeField_].word);
   if (table_.size() >= kMostEntries) flush();
   const std::int64_t safeFrom = std::max(watermark_, *safeFrom_);
-  if (executed_->get() < resumeAt_ || values[timeField_].type != ValueType::Timestamp || !isUsableTime(time) ||
+  if (stage_.taken->get() < resumeAt_ || values[timeField_].type != ValueType::Timestamp || !isUsableTime(time) ||
       time < safeFrom)
     return nullptr;
-  if (static_cast<std::uint64_t>(time - openFrom_) >= openLength_) {
+  if (static_cast<std::uint64_t>(time) - stage_.from >= stage_.length) {
     addWaiting();
     sliceStart_ = floorTo(time, slice_, window_.offset);
     sliceHash_ = detail::CurrentKey::hashOfScope(sliceStart_);
-    openFrom_ = std::max(sliceStart_, safeFrom);
-    openLength_ = static_cast<std::uint64_t>(sliceStart_ + slice_ - openFrom_);
+    stage_.from = static_cast<std::uint64_t>(std::max(sliceStart_, safeFrom));
+    stage_.length = static_cast<std::uint64_t>(sliceStart_ + slice_) - stage_.from;
     // A tuple keeps a session from ending as soon as the watermark has passed it.
     flushAfter_ = std::min(flushAfter_, window_.kind == Window::Kind::Session ? sliceStart_ : sliceStart_ + slice_ - 1);
   }
@@ -123,12 +94,16 @@ void* Combiner::stateFor(const ValueView* values) {
 }
 
 bool Combiner::isRefused(const ValueView* values) const {
-  return std::ranges::any_of(plain_, [&](const PlainPart& part) {
-    return (part.types >> static_cast<unsigned>(values[part.field].type) & 1) == 0;
-  });
+  return std::ranges::any_of(plain_, [&](const PlainPart& part) { return !part.takes(values[part.field].type); });
+}
+
+void Combiner::clearStage() {
+  addWaiting();
+  if (table_.size() >= kMostEntries) flush();
 }
 
 void Combiner::addWaiting() {
+  staged_.addTo(sliceStart_);
   const std::span tuples = std::span(waiting_).first(std::exchange(waitingCount_, 0));
   for (const Waiting& tuple : tuples) {
     const std::string_view bytes(
@@ -139,7 +114,7 @@ void Combiner::addWaiting() {
     }
     std::size_t index = 0;
     for (const PlainPart& part : plain_) {
-      addPlainly(part.kind, state + part.offset, {tuple.types[index], tuple.words[index]});
+      part.add(state, {tuple.types[index], tuple.words[index]});
       ++index;
     }
   }
@@ -148,26 +123,26 @@ void Combiner::addWaiting() {
 [[gnu::noinline]] bool Combiner::takeInGeneral(const ValueView* values) {
   if (isRefused(values)) return false;
   auto* const state = static_cast<char*>(stateFor(values));
-  executed_->add();
+  stage_.taken->add();
   if (state == nullptr) {
     emit({values, fields_});
     return true;
   }
-  for (const PlainPart& part : plain_) addPlainly(part.kind, state + part.offset, values[part.field]);
+  for (const PlainPart& part : plain_) part.add(state, values[part.field]);
   return true;
 }
 
 bool Combiner::take(const ValueView* values) {
   const ValueView& time = values[timeField_];
-  if (time.word - static_cast<std::uint64_t>(openFrom_) >= openLength_ || time.type != ValueType::Timestamp ||
-      soleKey_ == SIZE_MAX) [[unlikely]] {
+  if (time.word - stage_.from >= stage_.length || time.type != ValueType::Timestamp || soleKey_ == SIZE_MAX)
+      [[unlikely]] {
     return takeInGeneral(values);
   }
   Waiting& tuple = waiting_[waitingCount_];
   // The key's packed bytes, ending at the end of `high`.
   const ValueView& key = values[soleKey_];
   if (key.isScalar() && key.type != ValueType::Double) [[likely]] {
-    tuple.low = std::uint64_t{static_cast<std::uint8_t>(key.type)} << 56;
+    tuple.low = tagOfKey(key.type);
     tuple.high = key.word;
     tuple.keySize = 1 + sizeof key.word;
   } else if (key.type == ValueType::String && key.word < detail::CurrentKey::kInlineBytes) {
@@ -182,17 +157,17 @@ bool Combiner::take(const ValueView* values) {
   std::size_t index = 0;
   for (const PlainPart& part : plain_) {
     const ValueView& value = values[part.field];
-    if ((part.types >> static_cast<unsigned>(value.type) & 1) == 0) [[unlikely]] {
+    if (!part.takes(value.type)) [[unlikely]] {
       return false;
     }
     tuple.types[index] = value.type;
     tuple.words[index++] = value.word;
   }
-  executed_->add();
-  if (++waitingCount_ == kWaitingTuples) [[unlikely]] {
-    addWaiting();
-    if (table_.size() >= kMostEntries) flush();
-  }
+  stage_.taken->add();
+  if (++waitingCount_ < kWaitingTuples) return true;
+  clearStage();
+  // Tuples like this one need not come this far.
+  if (key.isScalar() && fields_ <= detail::Stage::kMostFields) staged_.admit({values, fields_}, soleKey_);
   return true;
 }
 
@@ -200,12 +175,12 @@ void Combiner::execute(const Tuple& tuple) {
   // What the window would refuse goes to it, where it is a poison tuple like any other.
   void* const state = isRefused(tuple.views().data()) ? nullptr : stateFor(tuple.views().data());
   state != nullptr ? layout_.add(state, tuple) : emit(tuple.views());
-  if (plain_.size() < layout_.parts().size() && executed_->get() - flushedAt_ >= kMostOwnTuples) flush();
+  if (!layout_.isPlain() && stage_.taken->get() - flushedAt_ >= kMostOwnTuples) flush();
 }
 
 void Combiner::onWatermark(Timestamp watermark) {
   watermark_ = detail::microsOf(watermark);
-  openLength_ = 0;
+  stage_.length = 0;
   if (watermark_ > flushAfter_) flush();
 }
 
@@ -230,10 +205,11 @@ void Combiner::flush() {
   });
   entriesSent_ += table_.size();
   table_.clear();
+  staged_.forgetStates();
   flushAfter_ = detail::kEndOfTime;
-  openLength_ = 0;
+  stage_.length = 0;
 
-  flushedAt_ = executed_->get();
+  flushedAt_ = stage_.taken->get();
   if (flushedAt_ < judgedAt_ + kTuplesToJudge) return;
   // An entry costs about as much as two tuples that are passed on.
   const bool pays = 2 * std::exchange(entriesSent_, 0) < flushedAt_ - judgedAt_;

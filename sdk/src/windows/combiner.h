@@ -5,6 +5,7 @@
 #include <array>
 
 #include "runtime/combining.h"
+#include "windows/staged_rows.h"
 #include "windows/state_layout.h"
 #include "windows/time_unit.h"
 
@@ -27,22 +28,12 @@ class Combiner final : private detail::Shortcut, public TimeUnit, public Combini
   void beforeCheckpoint(std::uint64_t /*checkpoint*/) override { flush(); }
 
   void bind(const std::int64_t& safeFrom, Counter& executed) override;
-  Shortcut* shortcut() override {
-    return plain_.size() == layout_.parts().size() && plain_.size() <= kMostPlainParts ? this : nullptr;
-  }
+  Shortcut* shortcut() override { return layout_.isPlain() && plain_.size() <= kMostPlainParts ? this : nullptr; }
   void flush() override;
 
  private:
   static constexpr std::size_t kMostPlainParts = 8;
   static constexpr std::size_t kWaitingTuples = 64;
-
-  struct PlainPart {
-    detail::Aggregator::Kind kind;
-    std::uint32_t field;
-    std::uint32_t offset;
-    /// A bit for each type that it takes.
-    std::uint32_t types;
-  };
 
   /// A tuple of the open slice with a short key, whose slot is being fetched.
   struct Waiting {
@@ -56,6 +47,7 @@ class Combiner final : private detail::Shortcut, public TimeUnit, public Combini
   };
 
   bool take(const detail::ValueView* values) override;
+  void clearStage() override;
   bool takeInGeneral(const detail::ValueView* values);
   void addWaiting();
   bool isRefused(const detail::ValueView* values) const;
@@ -67,21 +59,21 @@ class Combiner final : private detail::Shortcut, public TimeUnit, public Combini
   /// For sessions, it ends with the least and the greatest time.
   StateLayout layout_;
   const std::size_t ownParts_;
-  std::vector<PlainPart> plain_;
+  const std::vector<PlainPart>& plain_ = layout_.plainParts();
   std::size_t fields_ = 0;
   std::size_t timeField_ = 0;
   std::vector<std::uint32_t> keyFields_;
   /// `SIZE_MAX` if there is not just one.
   std::size_t soleKey_ = 0;
   const std::int64_t* safeFrom_ = nullptr;
-  Counter* executed_ = nullptr;
+
   Stream* combined_ = nullptr;
 
   detail::KeyedTable table_;
   std::int64_t watermark_ = detail::kNoTime;
-  /// The stretch of the latest slice in which tuples cannot be late. It is empty while none may be combined.
-  std::int64_t openFrom_ = 0;
-  std::uint64_t openLength_ = 0;
+  StagedRows staged_{stage_, table_, plain_};
+  /// Of the latest slice. The stage has the stretch of it in which tuples cannot be late, which is empty while none may
+  /// be combined.
   std::int64_t sliceStart_ = 0;
   std::uint32_t sliceHash_ = 0;
   std::int64_t flushAfter_ = detail::kEndOfTime;

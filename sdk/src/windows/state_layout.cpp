@@ -5,6 +5,20 @@
 #include "base/text.h"
 
 namespace millrace {
+namespace {
+
+using Kind = PlainPart::Kind;
+
+std::uint32_t typesTakenBy(Kind kind) {
+  std::uint32_t types = 0;
+  for (auto type = static_cast<unsigned>(ValueType::Null); type <= static_cast<unsigned>(ValueType::Map); ++type) {
+    const auto accepts = kind == Kind::Min || kind == Kind::Max ? ExtremeState<true>::accepts : SumState::accepts;
+    if (kind == Kind::Count || accepts(static_cast<ValueType>(type))) types |= 1U << type;
+  }
+  return types;
+}
+
+}  // namespace
 
 StateLayout::StateLayout(const std::vector<Aggregate>& aggregates) {
   for (const Aggregate& aggregate : aggregates) {
@@ -16,6 +30,13 @@ StateLayout::StateLayout(const std::vector<Aggregate>& aggregates) {
 
 void StateLayout::bind(const std::vector<std::string>& fields) {
   for (const Part& part : parts_) part.aggregator->bind(fields);
+  plainParts_.clear();
+  for (const auto& [aggregator, offset] : parts_) {
+    if (aggregator->kind == Kind::Other) continue;
+    plainParts_.push_back({aggregator->kind, static_cast<std::uint32_t>(aggregator->field),
+                           static_cast<std::uint32_t>(offset), typesTakenBy(aggregator->kind)});
+  }
+  hasOnePlainPart_ = isPlain() && parts_.size() == 1;
 }
 
 bool StateLayout::isLarge() const {

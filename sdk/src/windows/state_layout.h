@@ -6,6 +6,8 @@
 #include <memory>
 #include <vector>
 
+#include "windows/plain_part.h"
+
 namespace millrace {
 
 /// The states of a window's aggregates, side by side in one block of memory.
@@ -25,6 +27,9 @@ class StateLayout {
   void bind(const std::vector<std::string>& fields);
 
   const std::vector<Part>& parts() const { return parts_; }
+  /// After `bind`: those that are added without a call, and whether these are all.
+  const std::vector<PlainPart>& plainParts() const { return plainParts_; }
+  bool isPlain() const { return plainParts_.size() == parts_.size(); }
   /// A multiple of 8.
   std::size_t size() const { return size_; }
   bool isLarge() const;
@@ -32,7 +37,9 @@ class StateLayout {
 
   void construct(void* state) const;
   void destroy(void* state) const;
-  void add(void* state, const Tuple& tuple) const {
+  [[gnu::always_inline]] void add(void* state, const Tuple& tuple) const {
+    if (hasOnePlainPart_ && plainParts_[0].takes(tuple.views()[plainParts_[0].field].type))
+      return plainParts_[0].add(static_cast<char*>(state), tuple.views()[plainParts_[0].field]);
     for (const Part& part : parts_) part.aggregator->add(part.in(state), tuple);
   }
   void merge(void* state, const void* from) const {
@@ -47,8 +54,10 @@ class StateLayout {
 
  private:
   std::vector<Part> parts_;
+  std::vector<PlainPart> plainParts_;
   std::size_t size_ = 0;
   bool isTrivial_ = true;
+  bool hasOnePlainPart_ = false;
 };
 
 /// Some states outside any table.

@@ -34,7 +34,15 @@ class TimeStore final : public WindowStore {
     const bool isLate = latest_.firstEnd <= closedUpTo_;
     if (latest_.lastEnd <= closedUpTo_) return {nullptr, true};
     if (isLate && queues_.find(key) != nullptr) queueOf(key).forgetFolds();
-    return {slices_.obtain(key, latest_.start + slice_ - 1), isLate};
+    const std::int64_t scope = latest_.start + slice_ - 1;
+    if (!isLate)
+      open_ = {static_cast<std::uint64_t>(latest_.start),
+               static_cast<std::uint64_t>(slice_),
+               scope,
+               CurrentKey::hashOfScope(scope),
+               &key,
+               &slices_.table};
+    return {slices_.obtain(key, scope), isLate};
   }
 
   void attach(IOutput& /*unit*/, TaskContext& /*context*/) override { slices_.rebuildAgenda(); }

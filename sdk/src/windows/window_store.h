@@ -34,12 +34,21 @@ class WindowStore : public detail::Scheduled {
 
   /// For tuples from the time `first` to `last`, which are in one slice.
   virtual Place place(const detail::CurrentKey& key, std::int64_t first, std::int64_t last) = 0;
+  /// What `place` would return for a tuple of the current key, where that is no more than a look-up; and else null.
+  [[gnu::always_inline]] void* findOpen(std::int64_t time) const {
+    if (static_cast<std::uint64_t>(time) - open_.from >= open_.length) return nullptr;
+    const detail::CurrentKey& key = *open_.key;
+    return open_.table->findReady({key.low, key.high, key.hash + open_.scopeHash, {}, open_.scope});
+  }
   /// After a tuple has been added there.
   virtual void afterAdding(const detail::CurrentKey& /*key*/) {}
 
   /// What ends by then has been given out.
   std::int64_t closedUpTo() const { return closedUpTo_; }
-  void closeUpTo(std::int64_t time) { closedUpTo_ = std::max(closedUpTo_, time); }
+  void closeUpTo(std::int64_t time) {
+    closedUpTo_ = std::max(closedUpTo_, time);
+    open_.length = 0;
+  }
 
  protected:
   WindowStore(const Window& window, const StateLayout& layout, OnResult onResult);
@@ -51,6 +60,15 @@ class WindowStore : public detail::Scheduled {
   const StateLayout& layout_;
   const OnResult onResult_;
   std::int64_t closedUpTo_ = detail::kNoTime;
+  /// A slice in which no tuple is late. `key` is where the current key is kept.
+  struct {
+    std::uint64_t from = 0;
+    std::uint64_t length = 0;
+    std::int64_t scope = 0;
+    std::uint32_t scopeHash = 0;
+    const detail::CurrentKey* key = nullptr;
+    const detail::KeyedTable* table = nullptr;
+  } open_;
 };
 
 /// The stretch of time, or the number of tuples, that no window's bounds cut through.

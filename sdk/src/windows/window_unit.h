@@ -39,6 +39,8 @@ class WindowUnit : public TimeUnit {
     return true;
   }
 
+  void* findOpen(std::int64_t time) const { return store_->findOpen(time); }
+
   const Window window_;
   StateLayout layout_;
 

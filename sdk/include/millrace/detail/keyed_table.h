@@ -177,13 +177,32 @@ class KeyedTable {
   void updateEach(const Visitor& visit);
   std::size_t size() const { return live_; }
 
+  /// Asks for slots before they are needed. One that the table has outgrown does no harm.
+  struct Prefetcher {
+    [[gnu::always_inline]] void fetch(std::uint32_t hash) const {
+      const char* const home = slots + (((hash + scopeHash) * scatter >> 32) & mask) * stride;
+      __builtin_prefetch(home, 1);
+      // A key is often in the next slot, and a new one looks there too.
+      __builtin_prefetch(home + 2 * stride - 1, 1);
+      // GCC deletes a loop that does nothing but prefetch.
+      asm volatile("");
+    }
+
+    const char* slots;
+    std::uint64_t scatter;
+    std::size_t mask;
+    std::size_t stride;
+    std::uint32_t scopeHash;
+  };
   /// For a scoped table, in the scope that was last used, as the next tuples most likely are.
-  [[gnu::always_inline]] void prefetch(std::uint32_t hash) const { prefetchExactly(hash + scopeHash_); }
-  [[gnu::always_inline]] void prefetchExactly(std::uint32_t hash) const {
-    __builtin_prefetch(&slotAt(homeOf(hash)), 1);
-    // GCC deletes a loop that does nothing but prefetch.
-    asm volatile("");
-  }
+  Prefetcher prefetcher() const { return {slots_, scatter_, mask_, ops_.stride, scopeHash_}; }
+  [[gnu::always_inline]] void prefetchExactly(std::uint32_t hash) const { prefetcher().fetch(hash - scopeHash_); }
+
+  /// Whether it pays to fetch them too, once their slots are there.
+  bool hasManyLongKeys() const { return longKeys_ > used_ / 4 + 1024; }
+  void prefetchLongKey(std::uint32_t hash) const;
+  /// Changes whenever values have moved.
+  std::uint64_t rehashes() const { return rehashes_; }
 
  private:
   friend class millrace::KeyedJournal;
@@ -209,10 +228,11 @@ class KeyedTable {
   std::size_t claim(const CurrentKey& key, std::size_t from);
   void markChanged(std::size_t index);
   void eraseValue(Slot& slot);
+  void freeKey(const Slot& slot);
   /// Makes room for `keys` keys, and drops the erased slots that no checkpoint still has to hear of.
   void rehash(std::size_t keys);
-  /// Drops those slots in place.
-  void purge();
+  /// Drops those slots in place, and moves the others to where they belong now. `capacity` is what the table had.
+  void purge(std::size_t capacity);
   void moveSlot(Slot& from, std::size_t to);
   void visitLive(const std::function<void(std::size_t index)>& visit) const;
 
@@ -225,6 +245,7 @@ class KeyedTable {
   ValueOps ops_;
   std::size_t used_ = 0;
   std::size_t live_ = 0;
+  std::size_t longKeys_ = 0;
   mutable int iterations_ = 0;
   std::vector<std::shared_ptr<const StreamInfo>> keyInfos_;
 

@@ -56,9 +56,11 @@ struct Route {
   std::size_t soleKey = kNoKey;
   /// The id of the first target, where they are all the tasks of a unit.
   int firstTask = 0;
+  /// 0 unless the receiver has keyed state.
+  std::size_t hashSize = 0;
   std::uint8_t edgeAtReceiver = 0;
   bool byKey = false;
-  bool carriesHash = false;
+
   /// Any target will do, so one that is behind may be passed over.
   bool leans = false;
 
@@ -79,8 +81,8 @@ struct Route {
                                     std::uint32_t hash, bool isTracked) {
     BatchCursor* batch = targets[target];
     const bool isLong = size >= kLongRecord;
-    const bool withHash = carriesHash;
-    const std::size_t recordSize = 2 + (withHash ? 4 : 0) + (isLong ? 4 : 0) + size;
+    // The hash is always written, and then perhaps written over.
+    const std::size_t recordSize = 2 + 4 + (isLong ? 4 : 0) + size;
     char* out = batch->position.load(std::memory_order_relaxed);
     if (static_cast<std::size_t>(batch->limit - out) < recordSize) [[unlikely]] {
       batch = makeRoom(target, recordSize);
@@ -88,7 +90,8 @@ struct Route {
     }
     const std::size_t edge = edgeAtReceiver | (isTracked ? kTracked : 0);
     out = store(out, static_cast<std::uint16_t>((isLong ? kLongRecord : size) | edge << 8));
-    if (withHash) out = store(out, hash);
+    store(out, hash);
+    out += hashSize;
     if (isLong) out = store(out, static_cast<std::uint32_t>(size));
 #pragma GCC unroll 4
     for (const ValueView& value : values) out = pack(out, value);
