@@ -9,6 +9,7 @@ import shutil
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from string import ascii_letters
 
 from errors import BenchError
 from layout import DATA
@@ -39,6 +40,27 @@ def tiny_text() -> Path:
     if not path.exists():
         with _draft_of(path) as draft:
             draft.write_bytes(b"one two three four five six seven eight nine\n" * 100)
+    return path
+
+
+def head(source: Path, share: int) -> Path:
+    """The first of so many equal parts, up to the end of a line."""
+    path = DATA / f"{source.stem}-over-{share}.txt"
+    if not path.exists():
+        with _draft_of(path) as draft, source.open("rb") as lines, draft.open("wb") as out:
+            while out.tell() < source.stat().st_size / share:
+                out.write(lines.read(1 << 16) + lines.readline())
+    return path
+
+
+def cyrillic(source: Path) -> Path:
+    """The text with a Cyrillic letter, of two bytes, for each Latin one."""
+    path = DATA / f"{source.stem}-cyrillic.txt"
+    letters = {ord(letter): ord(letter) + ord("\N{CYRILLIC SMALL LETTER A}") - ord("a") for letter in ascii_letters}
+    if not path.exists():
+        with _draft_of(path) as draft, source.open("rb") as latin, draft.open("wb") as out:
+            while block := latin.read(1 << 20):
+                out.write(block.decode("latin-1").translate(letters).encode())
     return path
 
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import flink_install
 import report
-from benchmarks import (checkpoints, crowd, edges, files, idle, languages, large_state, master, network, nexmark,
-                        operations, plugins, recovery, scale, services, startup, windows, wordcount)
+from benchmarks import (checkpoints, crowd, edges, files, idle, languages, large_state, latency, master, network,
+                        nexmark, operations, plugins, recovery, scale, services, shapes, startup, windows, wordcount)
 from errors import BenchError
 from options import Options
 from peer import Peer
@@ -18,6 +18,9 @@ from peer import Peer
 BENCHMARKS: dict[str, Callable[[Options], None]] = {
     "wordcount": wordcount.run,
     "scale": scale.run,
+    "pipeline": shapes.run_pipeline,
+    "latency": latency.run,
+    "shapes": shapes.run,
     "edges": edges.run,
     "startup": startup.run,
     "idle": idle.run,
@@ -48,16 +51,16 @@ def parse_arguments() -> argparse.Namespace:
                         help="timed runs of each program (default: %(default)s)")
     parser.add_argument("--flink", type=Path, nargs="?", const=flink_install.default_directory(), metavar="DIR",
                         help="also run the Apache Flink in DIR (default: %(const)s, filled by micromamba)")
-    parser.add_argument("--peer", type=Peer.parse, action="append", default=[], metavar="NAME=COMMAND",
-                        help="also run an outside word count, without a shell. It reads the file {input} and writes "
-                             "word<TAB>count lines to the file {output} or to {output}/part-*. May be repeated")
+    parser.add_argument("--peer", type=Peer.parse, action="append", default=[], metavar="WORKLOAD:NAME=COMMAND",
+                        help="also run an outside program for wordcount, pipeline or windows, without a shell; "
+                             "docs/performance.md says what each must do. May be repeated")
     arguments = parser.parse_args()
     for name in arguments.benchmarks:
         if name not in BENCHMARKS:
             parser.error(f"unknown benchmark {name}: choose from {', '.join(BENCHMARKS)}")
     if arguments.runs < 1:
         parser.error("--runs must be at least 1")
-    if len({peer.name for peer in arguments.peer}) < len(arguments.peer):
+    if len({(peer.workload, peer.name) for peer in arguments.peer}) < len(arguments.peer):
         parser.error("two peers have the same name")
     if str(arguments.flink) in BENCHMARKS:
         parser.error(f"name the benchmark before --flink, which would take {arguments.flink} for its directory")

@@ -24,8 +24,8 @@ class MillraceCluster:
         self._home = home
         self._submissions = itertools.count(1)
 
-    def command(self, *arguments: str) -> Run:
-        return self._run([program("millrace"), *arguments])
+    def command(self, *arguments: str, **variables: str) -> Run:
+        return self._run([program("millrace"), *arguments], **variables)
 
     def submit(self, topology: str, *arguments: str | Path) -> Run:
         """Runs a topology to its end. The peak memory is the submitter's, not the workers'."""
@@ -65,8 +65,8 @@ class MillraceCluster:
     def _new_name(self, topology: str) -> str:
         return f"{topology}-{next(self._submissions)}"
 
-    def _run(self, command: Command) -> Run:
-        return commands.run(command, {"MILLRACE_HOME": str(self._home)})
+    def _run(self, command: Command, **variables: str) -> Run:
+        return commands.run(command, {"MILLRACE_HOME": str(self._home), **variables})
 
 
 @contextlib.contextmanager

@@ -15,3 +15,6 @@ class Options:
     runs: int
     flink: Flink | None
     peers: Sequence[Peer]
+
+    def peers_for(self, workload: str) -> list[Peer]:
+        return [peer for peer in self.peers if peer.workload == workload]

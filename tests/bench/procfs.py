@@ -38,6 +38,15 @@ def cpu_seconds(pid: int) -> float:
     return (int(stat[_USER_TICKS]) + int(stat[_SYSTEM_TICKS])) / os.sysconf("SC_CLK_TCK")
 
 
+def children_of(parents: Collection[int]) -> list[int]:
+    children = []
+    for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
+        with contextlib.suppress(OSError):  # Any process may end between two reads.
+            if int(_stat(pid)[_PARENT]) in parents:
+                children.append(pid)
+    return children
+
+
 @contextlib.contextmanager
 def peaks_of_children(parents: Collection[int]) -> Iterator[dict[int, int]]:
     """Collects peak resident bytes by pid, to be read after leaving. It costs CPU, so time nothing meanwhile."""
@@ -46,10 +55,9 @@ def peaks_of_children(parents: Collection[int]) -> Iterator[dict[int, int]]:
 
     def sample() -> None:
         while not done.wait(SAMPLE_INTERVAL_SECONDS):
-            for pid in map(int, filter(str.isdigit, os.listdir("/proc"))):
-                with contextlib.suppress(OSError):  # Any process may end between two reads.
-                    if int(_stat(pid)[_PARENT]) in parents:
-                        peaks[pid] = size_field(Path(f"/proc/{pid}/status"), "VmHWM")
+            for pid in children_of(parents):
+                with contextlib.suppress(OSError):
+                    peaks[pid] = size_field(Path(f"/proc/{pid}/status"), "VmHWM")
 
     sampler = threading.Thread(target=sample)
     sampler.start()

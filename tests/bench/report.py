@@ -2,12 +2,13 @@
 
 import os
 import platform
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import procfs
-from measure import Spread
+from measure import Spread, Summary
 from options import Options
+from peer import Peer
 
 MEGABYTE = 1e6
 
@@ -52,6 +53,15 @@ def at_most(what: str, measured: float, target: float, unit: str) -> None:
 
 def under(what: str, measured: float, target: float, unit: str) -> None:
     _verdict(measured < target, f"{what}: {measured:.4g} {unit} (target: under {target:g})")
+
+
+def against_peers(own: str, results: Mapping[str, Summary], peers: Sequence[Peer], target: float,
+                  targets: Mapping[str, float] | None = None) -> None:
+    """`targets` are for the peers whose names begin with its keys."""
+    for peer in peers:
+        wanted = next((value for key, value in (targets or {}).items() if peer.name.lower().startswith(key)), target)
+        ratio = results[peer.name].seconds.median / results[own].seconds.median
+        at_least(f"{own} against {peer.name}", ratio, wanted, "times")
 
 
 def not_measured(what: str, reason: str) -> None:

@@ -5,9 +5,9 @@
 #include <string_view>
 
 namespace millrace {
-namespace {
 
-bool namesSecret(std::string text) {
+bool namesSecret(const std::string& name) {
+  std::string text = boost::to_lower_copy(name);
   const bool isKey = text.ends_with("key") || text.find("key=") != std::string::npos;
   std::erase_if(text, [](char c) { return c == '-' || c == '_' || c == '.'; });
   return isKey || std::ranges::any_of(
@@ -17,15 +17,12 @@ bool namesSecret(std::string text) {
                       [&](std::string_view word) { return text.find(word) != std::string::npos; });
 }
 
-}  // namespace
-
 std::string masked(const std::string& name, const std::string& value) {
   constexpr std::size_t kLongest = 500;
   // Such as `password=...` in a connection string, `--token ...` in a command, or `user:password@host` in a URL.
   const bool hasParts = value.find_first_of("=: ") != std::string::npos;
   const bool hasLogin = value.find('@') != std::string::npos && value.find(':') < value.rfind('@');
-  const bool isSecret =
-      namesSecret(boost::to_lower_copy(name)) || (hasParts && namesSecret(boost::to_lower_copy(value))) || hasLogin;
+  const bool isSecret = namesSecret(name) || (hasParts && namesSecret(value)) || hasLogin;
   return isSecret && !value.empty() ? "***" : value.size() > kLongest ? value.substr(0, kLongest) + "..." : value;
 }
 

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "control/failure.h"
 #include "control/restoring.h"
 #include "control/retry_policy.h"
 #include "metrics/totals.h"
@@ -219,7 +220,7 @@ void Lifecycle::onFailure(const pb::Failure& failure, Time now) {
   addNotice(fmt::format("restart {}, from {}{}{}; printed lines may repeat. The cause: {}", record_.restarts(),
                         published == 0 ? "the start" : fmt::format("checkpoint {}", published),
                         verdict.remark.empty() ? "" : "; ", verdict.remark,
-                        failure.message().substr(0, failure.message().find("\n  stack:"))));
+                        messageBefore(kStackPart, failure.message())));
   stopWorkers(Record::UNDECIDED, {});
 }
 

@@ -1,6 +1,7 @@
 // How a life cycle stops at a checkpoint, for a savepoint or to go on as another submission.
 #include <fmt/core.h>
 
+#include "control/failure.h"
 #include "control/lifecycle.h"
 #include "topology/planner.h"
 #include "topology/settings.h"
@@ -80,8 +81,8 @@ Lifecycle Lifecycle::changeTo(pb::Submission former) const {
   Lifecycle next(std::make_shared<Layout>(change.other().plan()), std::move(start));
   next.changes_.discoveries = next.discoveries_.has_value();
   if (change.stage() == pb::Change::GOING_BACK) {
-    next.addNotice(fmt::format("{} failed, and was undone: {}", change.description(),
-                               change.error().substr(0, change.error().find("\n  stack:"))));
+    next.addNotice(
+        fmt::format("{} failed, and was undone: {}", change.description(), messageBefore(kStackPart, change.error())));
     next.endChange(change.error());
   } else {
     next.addNotice(fmt::format("{}, from checkpoint {}", change.description(), record_.checkpoint().id()));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "control/failure.h"
 #include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
@@ -31,7 +32,7 @@ const char* stateOf(const pb::RunRecord& record) {
 }
 
 void hideTuples(pb::TopologyView& view) {
-  const auto cut = [](std::string* text) { text->resize(std::min(text->size(), text->find("\n  tuple from '"))); };
+  const auto cut = [](std::string* text) { *text = messageBefore(kTuplePart, *text); };
   cut(view.mutable_error());
   cut(view.mutable_change()->mutable_error());
   for (pb::Notice& notice : *view.mutable_notices()) cut(notice.mutable_text());

@@ -26,8 +26,8 @@ pb::Failure Activity::describeFault(std::string_view verb, std::string_view caus
   constexpr std::size_t kLongestCause = 8192;
   std::string text =
       fmt::format("task {} of unit '{}' {} in {}: {}", task, unit, verb, callback, cause.substr(0, kLongestCause));
-  if (tuple != nullptr) text += fmt::format("\n  tuple from '{}': {}", tuple->sourceUnit(), tuple->toString());
-  if (!stack.empty()) text += fmt::format("\n  stack:{}", stack);
+  if (tuple != nullptr) text += fmt::format("{}'{}': {}", kTuplePart, tuple->sourceUnit(), tuple->toString());
+  if (!stack.empty()) text += fmt::format("{}{}", kStackPart, stack);
   pb::Failure failure = makeFailure(started ? pb::Failure::FAULT : pb::Failure::SETUP, std::move(text));
   failure.set_unit(unit);
   failure.set_after_successes(hasSucceeded);

@@ -60,8 +60,8 @@ void CrashReporter::onSignal(int number, siginfo_t* info, void* /*context*/) {
     const Activity* activity = currentActivity();
     self.report_(activity != nullptr
                      ? activity->describeFault("crashed", cause, stack)
-                     : makeFailure(pb::Failure::FAULT,
-                                   fmt::format("the process crashed outside any task: {}\n  stack:{}", cause, stack)));
+                     : makeFailure(pb::Failure::FAULT, fmt::format("the process crashed outside any task: {}{}{}",
+                                                                   cause, kStackPart, stack)));
     ::alarm(0);
   }
   // Whatever was there before, a sanitizer or the core dump, has the last word. A fault comes again by itself.

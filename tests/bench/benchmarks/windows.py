@@ -1,9 +1,11 @@
 """A keyed sum in tumbling windows beside the plain loop, and whether a sliding window's length costs time."""
 
+from functools import partial
+
 import commands
 import report
 from commands import Run
-from errors import BenchError
+from digests import Digest, checked, digest_of
 from layout import program
 from measure import Contender, interleave
 from options import PARALLELISM, Options
@@ -19,27 +21,26 @@ UNCOMBINED = "Millrace, no combining"
 PLAIN_MANY = f"{PLAIN}, {MANY_KEYS:,} keys"
 LOCAL_MANY = f"{LOCAL}, {MANY_KEYS:,} keys"
 
-# The number of rows, and their digest.
-Digest = tuple[int, int]
-
 
 def run(options: Options) -> None:
     report.heading("windows", f"sums of integers by key and window, local, parallelism {PARALLELISM}")
-    _tumbling(options.runs)
+    _tumbling(options)
     _sliding(options.runs)
 
 
-def _tumbling(runs: int) -> None:
+def _tumbling(options: Options) -> None:
+    peers = options.peers_for("windows")
     few = ["--tuples", str(TUPLES)]
     many = [*few, "--keys", str(MANY_KEYS)]
-    of_few, of_many = _digest(_sum("--plain", *few)), _digest(_sum("--plain", *many))
+    of_few, of_many = digest_of(_sum("--plain", *few)), digest_of(_sum("--plain", *many))
     results = interleave({
         PLAIN: _checked(of_few, "--plain", *few),
         LOCAL: _checked(of_few, "--local", *few),
         UNCOMBINED: _checked(of_few, "--local", "--no-combining", *few),
+        **{peer.name: checked(of_few, partial(peer.run, TUPLES)) for peer in peers},
         PLAIN_MANY: _checked(of_many, "--plain", *many),
         LOCAL_MANY: _checked(of_many, "--local", *many),
-    }, runs)
+    }, options.runs)
 
     def against_plain(name: str) -> float:
         plain = PLAIN_MANY if name in (PLAIN_MANY, LOCAL_MANY) else PLAIN
@@ -51,12 +52,13 @@ def _tumbling(runs: int) -> None:
                    f"{against_plain(name):.2f}", report.megabytes(result.peak_bytes)]
                   for name, result in results.items()])
     report.at_least("tumbling against the plain loop", against_plain(LOCAL), 1, "times")
+    report.against_peers(LOCAL, results, peers, 2)
 
 
 def _sliding(runs: int) -> None:
     def contender(length: str) -> Contender:
         flags = ["--local", "--tuples", str(SLIDING_TUPLES), "--slide", SLIDE, "--length", length]
-        return _checked(_digest(_sum("--no-combining", *flags)), *flags)
+        return _checked(digest_of(_sum("--no-combining", *flags)), *flags)
 
     results = interleave({length: contender(length) for length in (SHORT, LONG)}, runs)
     print(f"\nSliding by {SLIDE}: {SLIDING_TUPLES:,} tuples; every result equals that without combining")
@@ -73,18 +75,4 @@ def _sum(*flags: str) -> Run:
 
 
 def _checked(expected: Digest, *flags: str) -> Contender:
-    def contender() -> Run:
-        result = _sum(*flags)
-        if (found := _digest(result)) != expected:
-            raise BenchError(f"the rows and their digest are {found}, not {expected}")
-        return result
-
-    return contender
-
-
-def _digest(result: Run) -> Digest:
-    """The sum of the `ROWS DIGEST` lines, of which each task prints one."""
-    numbers = [int(word) for word in result.stdout.split()]
-    if not numbers:
-        raise BenchError("bench_window printed no digest")
-    return sum(numbers[0::2]) % 2**64, sum(numbers[1::2]) % 2**64
+    return checked(expected, partial(_sum, *flags))

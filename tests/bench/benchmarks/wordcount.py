@@ -19,6 +19,7 @@ OWN_MAP = "Millrace, local, own hash map"
 FLINK = "Flink, two TaskManagers"
 FLINK_TINY = "Flink, tiny input"
 FLINK_NET = "Flink, net of start-up"
+CHECKPOINT_MS = 1000
 
 
 def run(options: Options) -> None:
@@ -32,11 +33,11 @@ def run(options: Options) -> None:
             CLUSTER: expected.checked(millrace.counter("wordcount"), text),
             OWN_MAP: expected.checked(local_counter("bench_own_map"), text),
         }
-        for peer in options.peers:
-            contenders[f"{peer.name} (peer)"] = expected.checked(peer.count, text)
+        for peer in options.peers_for("wordcount"):
+            contenders[peer.name] = expected.checked(peer.run, text)
         if flink:
-            contenders[FLINK] = expected.checked(flink.counter(), text)
-            contenders[FLINK_TINY] = tiny_expected.checked(flink.counter(), tiny_text)
+            contenders[FLINK] = expected.checked(flink.counter(CHECKPOINT_MS), text)
+            contenders[FLINK_TINY] = tiny_expected.checked(flink.counter(CHECKPOINT_MS), tiny_text)
 
         results = interleave(contenders, options.runs)
         worker_peaks = _worker_peaks(millrace, contenders[CLUSTER])
@@ -48,6 +49,7 @@ def run(options: Options) -> None:
     print(f"{text.stat().st_size / report.MEGABYTE:.0f} MB, {words:,} words; every result equals the plain loop's")
     _report_times(results, seconds, words)
     _report_speed_targets(seconds)
+    report.against_peers(LOCAL, results, options.peers_for("wordcount"), 2, {"windflow": 4})
     _report_memory_targets(results[LOCAL], worker_peaks)
 
 
@@ -75,7 +77,7 @@ def _report_speed_targets(seconds: Mapping[str, float]) -> None:
     report.at_least("cluster against local", 100 * seconds[LOCAL] / seconds[CLUSTER], 75, "%")
     against_flink = "cluster, with its start-up, against Flink without"
     if FLINK_NET in seconds:
-        report.at_least(against_flink, seconds[FLINK_NET] / seconds[CLUSTER], 8, "times")
+        report.at_least(against_flink, seconds[FLINK_NET] / seconds[CLUSTER], 15, "times")
     else:
         report.not_measured(against_flink, "needs --flink")
     report.at_least("own hash map against the plain loop", seconds[PLAIN] / seconds[OWN_MAP], 1.5, "times")

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/fail.h"
+#include "base/secrets.h"
 
 namespace millrace {
 namespace {
@@ -13,9 +14,7 @@ using Configuration = KafkaOwner<rd_kafka_conf_t, ::rd_kafka_conf_destroy>;
 /// librdkafka repeats a value that it refuses, and a broker may repeat what it was sent.
 std::string withoutSecrets(std::string text, const KafkaConnection& connection) {
   for (const auto& [name, value] : connection.properties) {
-    const auto isInName = [&](const char* word) { return name.find(word) != std::string::npos; };
-    if (value.empty() || std::ranges::none_of(std::array{"password", "secret", "key.pem", "config", "jaas"}, isInName))
-      continue;
+    if (value.empty() || !(namesSecret(name) || name.ends_with("config"))) continue;
     for (std::size_t at = text.find(value); at != std::string::npos; at = text.find(value, at + 3))
       text.replace(at, value.size(), "***");
   }
