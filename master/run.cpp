@@ -63,7 +63,7 @@ void Run::onStatus(const pb::Heartbeat& from, pb::WorkerStatus& status, Time now
                                                               failure.unreachable_worker() < workers_.size() &&
                                                               lifecycle_.record().phase() != pb::RunRecord::STOPPING)
     cuts_.emplace_back(Cut{from.slave_id(), placeOf(failure.unreachable_worker()).slave_id()}, now);
-  lifecycle_.onReport(worker, std::move(*status.mutable_report()), now);
+  lifecycle_.onReport(worker, std::move(*status.mutable_report()), now, status.is_brief());
   if (status.gone())
     lifecycle_.onGone(worker, makeFailure(pb::Failure::LOSS, "a worker was stopped by its slave"), now);
 }

@@ -1,6 +1,7 @@
 #include "master/server.h"
 
 #include <array>
+#include <thread>
 
 #include "base/fail.h"
 #include "base/log.h"
@@ -11,6 +12,8 @@ namespace millrace {
 namespace {
 
 constexpr Duration kTickPeriod = 100ms;
+constexpr std::size_t kManySlaves = 100;
+constexpr Duration kGatherPeriod = 2ms;
 constexpr Duration kLongestWatch = 500ms;
 constexpr std::int64_t kLargestRequest = 128 << 20;
 
@@ -93,11 +96,13 @@ void Server::run(int stopFd) {
     store_.checkLead();
     const Time now = Clock::now();
     noticeDisconnections(now);
-    receiveRequests(now);
+    const bool isBehind = receiveRequests(now);
     if (items[3].revents != 0) objects_.runCompletions();
     if (carryOut(now)) objects_.tidy(core_, now);
     answerWaiters(now);
     calls_.expire(now);
+    // Waking for each heartbeat of a large cluster costs more than the heartbeat does.
+    if (!isBehind && slaveOfConnection_.size() > kManySlaves) std::this_thread::sleep_for(kGatherPeriod);
   }
 }
 
@@ -109,11 +114,11 @@ void Server::noticeDisconnections(Time now) {
   }
 }
 
-void Server::receiveRequests(Time now) {
+bool Server::receiveRequests(Time now) {
   constexpr int kBurst = 256;
   for (int count = 0; count < kBurst; ++count) {
     const std::optional<zmq::message_t> peer = tryReceive(socket_);
-    if (!peer) return;
+    if (!peer) return false;
     std::optional<zmq::message_t> body = tryReceive(socket_);
     while (body && body->more()) body = tryReceive(socket_);
     pb::Request request;
@@ -127,6 +132,7 @@ void Server::receiveRequests(Time now) {
       refuse(peer->to_string(), id, error.what());
     }
   }
+  return true;
 }
 
 void Server::checkProtocol(const pb::Request& request, Time now) {

@@ -39,7 +39,8 @@ class Server {
   void listen();
   void serveHttp(const Address& own);
   void checkProtocol(const pb::Request& request, Time now);
-  void receiveRequests(Time now);
+  /// Returns whether there are more.
+  bool receiveRequests(Time now);
   void dispatch(const std::string& peer, int connection, pb::Request request, Time now);
   void onHeartbeat(const std::string& peer, int connection, pb::Heartbeat& heartbeat, Time now);
 

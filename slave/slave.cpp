@@ -200,6 +200,7 @@ void Slave::launch(const pb::WorkerOrder& order) {
     } catch (const StorageOutage& outage) {
       failure = cannotStart(pb::Failure::LOSS, outage);
       failure->set_unreachable_worker(order.id().index());
+      failure->set_is_storage_outage(true);
     } catch (const std::exception& error) {
       failure = cannotStart(pb::Failure::SETUP, error);
     }

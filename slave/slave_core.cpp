@@ -14,8 +14,8 @@ namespace {
 /// What the master acts on, and so should hear of before the next regular heartbeat.
 auto essence(const pb::WorkerStatus& status) {
   const pb::WorkerReport& report = status.report();
-  return std::tuple(report.stage(), report.checkpoint().id(), report.committed(), report.has_failure(), report.paused(),
-                    report.active(), report.wanted_checkpoint(), status.gone());
+  return std::tuple(report.stage(), report.checkpoint().id(), report.has_failure(), report.paused(), report.active(),
+                    report.wanted_checkpoint(), status.gone());
 }
 
 }  // namespace
@@ -51,6 +51,7 @@ void SlaveCore::follow(const pb::WorkerOrder& order, Time now) {
   const auto [entry, isNew] = workers_.try_emplace(WorkerKey(order.id()));
   Worker& worker = entry->second;
   worker.lossless = order.lossless_output();
+  worker.isCommitAwaited = order.directive().is_commit_awaited();
   if (isNew) {
     *worker.status.mutable_id() = order.id();
     worker.exited = order.stop() || !order.has_launch();
@@ -116,6 +117,7 @@ void SlaveCore::onReport(const WorkerKey& key, pb::WorkerReport report, Time now
   if (report.checkpoint().id() != worker.heldCheckpoint.id()) worker.heldUntilChunk = worker.output.end();
   worker.heldCheckpoint = report.checkpoint();
   const auto before = essence(worker.status);
+  worker.hasNews |= worker.isCommitAwaited && report.committed() != worker.status.report().committed();
   *report.mutable_checkpoint() = worker.status.report().checkpoint();
   *worker.status.mutable_report() = std::move(report);
   if (worker.status.report().stage() < pb::WorkerReport::RUNNING) worker.promptUntil = now + kHeartbeatPeriod;
@@ -173,8 +175,16 @@ pb::Heartbeat SlaveCore::makeHeartbeat(Time now) {
   pb::Heartbeat heartbeat = identity_;
   heartbeat.set_is_partial(!isWhole);
   for (auto& [key, worker] : workers_) {
-    if (std::exchange(worker.hasNews, false) || isWhole || worker.output.wantsToSend())
-      worker.output.offer(*heartbeat.add_workers() = worker.status);
+    if (!std::exchange(worker.hasNews, false) && !isWhole && !worker.output.wantsToSend()) continue;
+    pb::WorkerStatus& status = *heartbeat.add_workers() = worker.status;
+    worker.output.offer(status);
+    pb::WorkerReport& report = *status.mutable_report();
+    status.set_is_brief(!isWhole && report.stage() == pb::WorkerReport::RUNNING && !report.has_failure() &&
+                        !report.paused() && now >= worker.promptUntil + kHeartbeatPeriod);
+    if (!status.is_brief()) continue;
+    report.clear_counters();
+    report.clear_tasks();
+    report.clear_samples();
   }
   return heartbeat;
 }

@@ -76,6 +76,7 @@ class SlaveCore {
     pb::WorkerStatus status;
     bool hasNews = false;
     bool lossless = false;
+    bool isCommitAwaited = false;
     bool stopping = false;
     bool exited = false;
     /// When to kill it.

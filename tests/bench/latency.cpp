@@ -42,8 +42,12 @@ class Delays final : public IOutput {
   explicit Delays(std::int64_t skipped) : skipped_(skipped) {}
 
   void declareState(StateDeclarer& /*state*/) override {}
+  void start(const Config& /*config*/, StreamChannel& /*out*/) override {
+    neighbour_ = context().taskIdsOf("source").at(context().taskIndex());
+  }
   void execute(const Tuple& tuple) override {
-    if (tuple.getInt(0) < skipped_) return;
+    // Task n of each unit is on slave n, so a tuple from the other input has crossed between them.
+    if (tuple.getInt(0) < skipped_ || tuple.sourceTask() == neighbour_) return;
     const Clock::duration now = Clock::now().time_since_epoch();
     const auto at = [&](int field) -> auto& {
       return counts_[std::min<std::size_t>((now - Clock::duration(tuple.getInt(field))) / 1us, counts_.size() - 1)];
@@ -60,6 +64,7 @@ class Delays final : public IOutput {
 
  private:
   const std::int64_t skipped_;
+  int neighbour_ = 0;
   std::vector<std::pair<int, int>> counts_{100000};
 };
 

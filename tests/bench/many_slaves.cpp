@@ -46,13 +46,14 @@ class HollowWorker {
       snapshot.set_unit(layout.unit(layout.unitOf(task)).name());
       snapshot.set_index(layout.indexOf(task));
       snapshot.mutable_counters()->set_executed(kLarge);
-      pb::StateSnapshot& state = *snapshot.add_states();
+      pb::StateSnapshot state;
       for (int number = 0; number < 4; ++number) {
         pb::Piece& piece = *state.add_pieces();
         piece.set_object(pieceObject(1000, 1, task, 0));
         piece.set_size(kLarge);
         piece.set_checksum(kLarge);
       }
+      snapshot.add_states(state.SerializeAsString());
     }
     for (UnitId unit = 0; unit < layout.unitCount(); ++unit) {
       pb::UnitCounters& counters = *report_.add_counters();

@@ -38,10 +38,12 @@ class Keys {
  public:
   explicit Keys(const Job& job) : job_(job), text_(static_cast<std::size_t>(std::max(job.bytes, 8)), 'k') {}
 
-  /// It lasts until the next.
+  /// Each comes once, and then they come at random. It lasts until the next.
   std::string_view of(std::int64_t number) {
     const bool isHot = job_.hotPercent > 0 && std::cmp_less(scattered(~number, 100), job_.hotPercent);
-    detail::store(&text_[text_.size() - 8], isHot ? 0 : scattered(number, job_.keys));
+    detail::store(&text_[text_.size() - 8], isHot                ? 0
+                                            : number < job_.keys ? static_cast<std::uint64_t>(number)
+                                                                 : scattered(number, job_.keys));
     return text_;
   }
 
@@ -100,6 +102,7 @@ struct Name {
     name.size = std::min<std::size_t>(text.size(), 16) + 3;
     detail::copyBytes(name.bytes.data(), text.data(), name.size - 3);
     std::fill_n(&name.bytes[name.size - 3], 3, '!');
+    materialize(name);
     return name;
   }
   static std::uint64_t weigh(std::string_view text) {
@@ -168,7 +171,7 @@ auto rowOf(std::int64_t number, std::index_sequence<Pair...> /*pairs*/) {
 Digest fields(const Job& job, TopologyBuilder* builder) {
   Digest total;
   if (builder == nullptr) {
-    std::array<std::pair<std::int64_t, std::string>, kPairs> row;
+    std::array<std::pair<std::int64_t, std::string_view>, kPairs> row;
     for (std::int64_t number = 0; number < job.tuples; ++number) {
       for (std::int64_t next = number; auto& [value, name] : row) name = nameOf(value = next++);
       materialize(row);

@@ -8,6 +8,16 @@
 namespace millrace::simulation {
 namespace {
 
+std::vector<pb::StateSnapshot> statesOf(const pb::TaskSnapshot& task) {
+  std::vector<pb::StateSnapshot> states;
+  pb::StateSnapshot scratch;
+  forEachState(task, scratch, [&](const pb::StateSnapshot& state) { states.push_back(state); });
+  return states;
+}
+
+}  // namespace
+namespace {
+
 bool isInput(TaskId task) { return task < kInputs; }
 std::uint32_t indexOf(TaskId task) { return isInput(task) ? task : task - kInputs; }
 std::string unitOf(TaskId task) { return isInput(task) ? "rows" : "sums"; }
@@ -45,7 +55,7 @@ void ModelWorker::obey(const pb::Directive& directive) {
 
 void ModelWorker::start(Task& task) {
   task.ended = task.restored.ended();
-  for (const pb::StateSnapshot& state : task.restored.states()) {
+  for (const pb::StateSnapshot& state : statesOf(task.restored)) {
     task.piece = state.pieces(0).object();
     task.state = task.storedState = std::stoull(outside_.pieces.at(task.piece));
   }
@@ -69,7 +79,8 @@ void ModelWorker::step(std::uint64_t dice) {
   if (!orders_.has_start() || closed_ || failure_) return;
   if (!started_) {
     const auto isMissing = [&](const Task& task) {
-      return !task.restored.states().empty() && !outside_.pieces.contains(task.restored.states(0).pieces(0).object());
+      return !task.restored.states().empty() &&
+             !outside_.pieces.contains(statesOf(task.restored)[0].pieces(0).object());
     };
     // Right for an attempt that has been replaced, whose report nobody reads. For any other it fails the run.
     if (std::ranges::any_of(tasks_, isMissing)) failure_ = makeFailure(pb::Failure::FATAL, "a piece is missing");
@@ -155,7 +166,9 @@ void ModelWorker::snapshot(Task& task, std::uint64_t id) {
     task.piece = pieceObject(id, attempt_, task.id, 0);
     outside_.pieces[task.piece] = std::to_string(task.state);
   }
-  snapshot.add_states()->add_pieces()->set_object(task.piece);
+  pb::StateSnapshot state;
+  state.add_pieces()->set_object(task.piece);
+  snapshot.add_states(state.SerializeAsString());
   if (underWay_.id() != id) underWay_ = emptyCheckpoint(id);
   addShare(underWay_, share);
   if (static_cast<std::size_t>(underWay_.tasks_size()) == tasks_.size()) stored_ = underWay_;

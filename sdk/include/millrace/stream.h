@@ -97,11 +97,11 @@ class Stream {
 #pragma GCC unroll 4
     for (std::size_t field = 0; field < fields; ++field) {
       size += detail::packedSize(values[field]);
+      if (size >= detail::kLongRecord) return false;
       if (field != inlineRoute_.soleKey) continue;
       if (!detail::isCanonical(values[field].type)) return false;
       hash = detail::hashValue(values[field]);
     }
-    if (size >= detail::kLongRecord) return false;
     const std::uint32_t target = Direct ? inlineRoute_.targetOfTask(task) : inlineRoute_.choose(hash);
     if (Direct && target >= inlineRoute_.targetCount) return false;
     inlineRoute_.write(target, values, size, hash, false);
@@ -143,7 +143,9 @@ class Stream {
 #pragma GCC unroll 8
     for (std::size_t field = 0; field < Count; ++field)
       copy[field] = {values[field].type, values[field].word, values[field].data};
-    if (hasShortcut && shortcut_->take(copy.data())) return noteEmitted(std::span(values));
+    if (hasShortcut && (timeField_ >= Count || copy[timeField_].type == ValueType::Timestamp) &&
+        shortcut_->take(copy.data()))
+      return noteEmitted(std::span(values));
     Direct ? sendDirect(task, copy) : sendAny(copy, nullptr);
   }
 

@@ -68,10 +68,16 @@ void Lifecycle::place(pb::Placement placement) {
   resetAttempt();
 }
 
-void Lifecycle::onReport(std::uint32_t worker, Report given, Time now) {
+void Lifecycle::onReport(std::uint32_t worker, Report given, Time now, bool isBrief) {
   if (!isUnderWay()) return;
-  attempt_.tally.replace(attempt_.reports.at(worker), given);
-  const Report& report = attempt_.reports[worker] = std::move(given);
+  Report& report = attempt_.reports.at(worker);
+  attempt_.tally.replace(report, given);
+  if (isBrief) {
+    given.mutable_counters()->Swap(report.mutable_counters());
+    given.mutable_tasks()->Swap(report.mutable_tasks());
+    given.mutable_samples()->Swap(report.mutable_samples());
+  }
+  report = std::move(given);
   if (report.cut_short() && !record_.cut_short()) edit().set_cut_short(true);
   if (report.has_failure()) return onFailure(report.failure(), now);
   if (record_.phase() == Record::STARTING && allReached(Report::READY)) beginRunning();
@@ -115,7 +121,7 @@ void Lifecycle::tick(Time now) {
     edit().set_paused(record_.pause());
   }
   const std::uint64_t committed = attempt_.tally.committed.least();
-  changes_.directives |= std::exchange(attempt_.committed, committed) != committed;
+  changes_.directives |= std::exchange(attempt_.committed, committed) != committed && isCommitAwaited();
   if (record_.checkpoint_is_last()) return conclude();
   advanceCheckpoints(now);
 }
@@ -332,6 +338,7 @@ pb::Directive Lifecycle::directiveFor(std::uint32_t worker) const {
   directive.set_pause(record_.pause());
   directive.mutable_taps()->Assign(taps_.begin(), taps_.end());
   directive.set_committed(attempt_.committed);
+  directive.set_is_commit_awaited(isCommitAwaited());
   directive.set_carefree(!isCareful());
   directive.set_published(published.id());
   directive.set_trigger(published.id() + (attempt_.checkpointBegan ? 1 : 0));

@@ -41,7 +41,8 @@ class Lifecycle {
   void onNoRoom();
 
   // `worker` is an index in the current attempt.
-  void onReport(std::uint32_t worker, pb::WorkerReport given, Time now);
+  /// A brief report leaves the counters and samples as they were.
+  void onReport(std::uint32_t worker, pb::WorkerReport given, Time now, bool isBrief = false);
   /// The worker no longer runs. Unless that was asked for, `failure` ends the attempt.
   void onGone(std::uint32_t worker, const pb::Failure& failure, Time now);
 
@@ -107,6 +108,7 @@ class Lifecycle {
   void resetAttempt();
   pb::RunRecord& edit();
   bool isUnderWay() const;
+  bool isCommitAwaited() const { return record_.checkpoint_is_last() || attempt_.tally.awaitsCommit.most() > 0; }
   bool isCareful() const { return record_.checkpoint().id() < record_.retries().careful_until(); }
 
   std::vector<std::string> undiscovered() const;

@@ -32,6 +32,7 @@ struct ReportTally {
     wantedCheckpoint.move(before.wanted_checkpoint(), after.wanted_checkpoint());
     paused.move(before.paused() ? 1 : 0, after.paused() ? 1 : 0);
     active.move(before.active() ? 1 : 0, after.active() ? 1 : 0);
+    awaitsCommit.move(before.awaits_commit() ? 1 : 0, after.awaits_commit() ? 1 : 0);
   }
 
   std::size_t workers = 0;
@@ -41,6 +42,7 @@ struct ReportTally {
   Extremes wantedCheckpoint{workers};
   Extremes paused{workers};
   Extremes active{workers};
+  Extremes awaitsCommit{workers};
 };
 
 }  // namespace millrace

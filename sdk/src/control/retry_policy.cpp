@@ -113,7 +113,7 @@ Verdict judgeFailure(const Layout& layout, const pb::Failure& failure, pb::RunRe
   }
 
   // An outage of the storage is waited out, however long.
-  if (failure.has_unreachable_worker() && !mayHaveRun) return {true, {}, {}};
+  if (failure.is_storage_outage()) return {true, {}, {}};
 
   const Config config = configOf(plan, {});
   const std::int64_t mostFailures = settings::kMaxRestarts.in(config);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "control/failure.h"
+#include "state/checkpoint_share.h"
 #include "storage/piece_store.h"
 #include "topology/guarantee.h"
 
@@ -12,11 +13,9 @@ namespace millrace {
 
 namespace {
 
-void addStateSize(const pb::TaskSnapshot& task, pb::UnitView& unit) {
-  for (const pb::StateSnapshot& state : task.states()) {
-    unit.set_state_keys(unit.state_keys() + state.keys());
-    for (const pb::Piece& piece : state.pieces()) unit.set_state_bytes(unit.state_bytes() + piece.size());
-  }
+void addStateSize(const pb::StateSnapshot& state, pb::UnitView& unit) {
+  unit.set_state_keys(unit.state_keys() + state.keys());
+  for (const pb::Piece& piece : state.pieces()) unit.set_state_bytes(unit.state_bytes() + piece.size());
 }
 
 }  // namespace
@@ -102,10 +101,13 @@ pb::TopologyView describeRun(const Lifecycle& run) {
     }
   }
   view.set_late_folder(lateFolder(record.lineage()));
+  pb::StateSnapshot scratch;
   for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) {
     view.mutable_late_objects()->MergeFrom(task.late());
     const std::optional<UnitId> id = task.states().empty() ? std::nullopt : run.layout().unitNamed(task.unit());
-    if (id) addStateSize(task, *view.mutable_units(static_cast<int>(*id)));
+    if (id)
+      forEachState(task, scratch,
+                   [&](const auto& state) { addStateSize(state, *view.mutable_units(static_cast<int>(*id))); });
   }
   if (run.isOver()) return view;
   for (const pb::WorkerReport& report : run.reports()) view.mutable_stalled_tasks()->MergeFrom(report.stalled_tasks());

@@ -29,6 +29,12 @@ std::shared_ptr<char> BufferPool::take(std::size_t bytes) {
           }};
 }
 
+void BufferPool::dropLarge() {
+  const std::lock_guard lock(mutex_);
+  spare_.erase(spare_.upper_bound(bufferBytes_), spare_.end());
+  spareBytes_ = spare_[bufferBytes_].size() * bufferBytes_;
+}
+
 void BufferPool::giveBack(Memory memory, std::size_t capacity) {
   const std::lock_guard lock(mutex_);
   const bool isUsual = capacity == bufferBytes_;

@@ -18,6 +18,8 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
 
   /// `bytes` of memory, with `kBatchHeadroom` readable bytes before it. Any thread may release it.
   std::shared_ptr<char> take(std::size_t bytes);
+  /// Frees the spare ones for large tuples, which may not come again.
+  void dropLarge();
 
  private:
   using Memory = std::unique_ptr<char[]>;

@@ -91,7 +91,8 @@ bool Chain::runUntilIdle() {
       if (phase_ != Phase::Running) break;
       for (OutputTask* output : outputs_) output->idle();
     } while (commons_.unsettled && steps < mostSteps);
-    commons_.flush();
+    commons_.outbox.flushWhenDry();
+    commons_.acks.flush();
   } catch (const std::exception& error) {
     commons_.environment.fail(makeFailure(
         pb::Failure::LOSS,
@@ -240,6 +241,8 @@ bool Chain::tickIfDue() {
 bool Chain::serveInput() {
   const bool answered = input_->answerMessages(acks_);
   acks_.clear();
+  // An answer may be what it was waiting for.
+  if (answered && std::exchange(isBackingOff_, false)) commons_.idleUntil.reset();
   submitCheckpoint();
   // An input that has long had nothing to emit may be waiting for its acks.
   constexpr Duration kDry = 50ms;
@@ -264,6 +267,7 @@ bool Chain::produce() {
   if (commons_.idleUntil && now() < *commons_.idleUntil) return false;
   commons_.idleUntil.reset();
   commons_.idleDescriptor = -1;
+  isBackingOff_ = false;
   if (commons_.environment.setup.manual != nullptr) {
     if (!std::exchange(allowsOneCall_, false)) return false;
     input_->produce(0);
@@ -281,6 +285,7 @@ bool Chain::produce() {
   }
   // Each wake-up sends a batch on each channel, so the shortest wait bounds what a steady trickle costs.
   commons_.idleUntil = now() + std::clamp<Duration>((now() - *idleSince_) / 10, 270us, 10ms);
+  isBackingOff_ = true;
   return false;
 }
 

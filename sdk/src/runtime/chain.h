@@ -114,6 +114,8 @@ class Chain {
   std::vector<TimeNews> times_;
   std::optional<Time> nextTick_;
   std::optional<Time> idleSince_;
+  /// `idleUntil` is the engine's choice, not the input's.
+  bool isBackingOff_ = false;
   std::uint64_t lastCheckpoint_;
   std::uint64_t wantedCheckpoint_ = 0;
   /// In a crash test, an input takes a checkpoint exactly when it has emitted this many tuples.

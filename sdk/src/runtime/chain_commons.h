@@ -16,7 +16,7 @@ namespace millrace {
 struct ChainCommons final : Outbox::Listener {
   explicit ChainCommons(Environment& shared)
       : environment(shared),
-        outbox(shared.exchange, shared.flusher, shared.muted, *this),
+        outbox(shared.exchange, shared.flushers, shared.muted, *this),
         acks(shared.exchange),
         trail(shared.trail) {}
 

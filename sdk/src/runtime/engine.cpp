@@ -42,14 +42,14 @@ std::size_t countChains(const EngineSetup& setup) {
 Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
     : remote_(remote),
       wakeup_(wakeup),
-      flusher_(setup.manual != nullptr ? nullptr : std::make_unique<Flusher>()),
+      flushers_(setup.manual != nullptr ? nullptr : std::make_unique<Flushers>()),
       trail_(setup.briefing.careful() ? setup.leaveTrail : nullptr),
       checkpointer_(std::make_unique<Checkpointer>(
           *setup.store, setup.id.attempt(), countChains(setup), setup.briefing.restore(), setup.manual == nullptr,
           Checkpointer::Listener{std::bind_front(&Wakeup::signal, &wakeup), std::bind_front(&Engine::fail, this)})),
       environment_{std::move(setup),
                    *this,
-                   flusher_.get(),
+                   flushers_.get(),
                    *checkpointer_,
                    trail_,
                    std::bind_front(&Engine::fail, this),
@@ -63,8 +63,8 @@ Engine::Engine(EngineSetup setup, Exchange* remote, const Wakeup& wakeup)
 
 Engine::~Engine() {
   cancel();
-  for (const auto& chain : chains_) flusher_ ? chain->join() : void(chain->runUntilIdle());
-  flusher_.reset();
+  for (const auto& chain : chains_) flushers_ ? chain->join() : void(chain->runUntilIdle());
+  flushers_.reset();
   checkpointer_.reset();
 }
 
@@ -146,6 +146,8 @@ pb::WorkerReport Engine::report() {
     for (const auto& task : chain->tasks()) {
       pb::UnitCounters own = task->counters();
       chain->time().describe(own);
+      if (task->plan().is_input() && (own.pending() > 0 || task->plan().is_transactional()))
+        report.set_awaits_commit(true);
       addCounters(counters[layout.unitOf(task->id())], own);
       pb::TaskCounters& brief = *report.add_tasks();
       brief.set_task(task->id());

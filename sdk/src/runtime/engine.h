@@ -49,7 +49,7 @@ class Engine final : public Exchange {
 
   Exchange* remote_;
   const Wakeup& wakeup_;
-  std::unique_ptr<Flusher> flusher_;
+  std::unique_ptr<Flushers> flushers_;
   Trail trail_;
   /// Stops before anything that its listener uses.
   std::unique_ptr<Checkpointer> checkpointer_;

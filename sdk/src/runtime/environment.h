@@ -20,7 +20,7 @@
 namespace millrace {
 
 class Checkpointer;
-class Flusher;
+struct Flushers;
 class PieceStore;
 class PublicCache;
 
@@ -56,7 +56,7 @@ struct Environment {
   const EngineSetup setup;
   Exchange& exchange;
   /// Null in a test.
-  Flusher* flusher;
+  Flushers* flushers;
   Checkpointer& checkpointer;
   Trail& trail;
   /// Records the first failure and cancels every chain. For any thread.

@@ -4,12 +4,9 @@
 
 #include <algorithm>
 
-#include "base/clock.h"
 #include "runtime/outbox.h"
 
 namespace millrace {
-
-Flusher::Flusher() : thread_([this] { run(); }) {}
 
 Flusher::~Flusher() {
   {
@@ -25,13 +22,12 @@ void Flusher::watch(BatchWriter& writer) {
   writer.watched = true;
   if (std::exchange(writer.listed_, true)) return;
   watched_.push_back(&writer);
-  changed_.notify_one();
+  if (watched_.size() == 1) changed_.notify_one();
 }
 
 void Flusher::run() {
-  // Each batch wakes a thread or two, so the more that it has just sent, the longer it lets the next ones fill.
   constexpr Duration kShortestPeriod = 1ms;
-  constexpr Duration kLongestPeriod = 200ms;
+
   constexpr Duration kRestPerBatch = 100us;
   Duration period = kShortestPeriod;
   ::pthread_setname_np(::pthread_self(), "flusher");
@@ -40,17 +36,16 @@ void Flusher::run() {
   std::unique_lock lock(mutex_);
   while (true) {
     changed_.wait(lock, [this] { return stopping_ || !watched_.empty(); });
-    if (stopping_) return;
     visiting.swap(watched_);
+    if (changed_.wait_for(lock, period, [this] { return stopping_; })) return;
     lock.unlock();
-    std::this_thread::sleep_for(period);
     hadUnsent.clear();
     period = kShortestPeriod;
     for (BatchWriter* writer : visiting) {
       const BatchWriter::Visit visit = writer->flushIfStale();
       hadUnsent.push_back(visit != BatchWriter::Visit::Empty);
       period =
-          std::min(period + (visit == BatchWriter::Visit::Sent ? kRestPerBatch : kRestPerBatch / 50), kLongestPeriod);
+          std::min(period + (visit == BatchWriter::Visit::Sent ? kRestPerBatch : kRestPerBatch / 50), longestPeriod_);
     }
     lock.lock();
     // A quiet writer is given up in two steps, a period apart. An `emit` that still saw it watched has published by

@@ -91,6 +91,8 @@ BatchWriter& Outbox::writer(TaskId sender, TaskId receiver) {
 
 void Outbox::open(Credit credit) {
   credit_ = credit;
+  if (flushers_ != nullptr)
+    flusher_ = writers_.size() > Flushers::kFewChannels ? &flushers_->ofMany : &flushers_->ofFew;
   for (auto& [channel, writer] : writers_) {
     if (credit == Credit::Unlimited) writer.creditLimit_ = UINT64_MAX;
   }
@@ -99,14 +101,16 @@ void Outbox::open(Credit credit) {
   pool_ = std::make_shared<BufferPool>(std::clamp<std::size_t>(share, 2 << 10, 64 << 10));
 }
 
-void Outbox::flush() {
-  // A task with many channels that runs dry often leaves some of that to the flusher.
-  constexpr std::size_t kFewChannels = 16;
-  if (flusher_ != nullptr && writers_.size() > kFewChannels) {
+void Outbox::flushWhenDry() {
+  if (flushers_ != nullptr && writers_.size() > Flushers::kFewChannels) {
     const Time now = Clock::now();
     if (now < nextFlush_) return;
     nextFlush_ = now + 100us * writers_.size();
   }
+  flush();
+}
+
+void Outbox::flush() {
   const std::lock_guard lock(sendMutex_);
   for (auto& [channel, writer] : writers_) writer.sendPublished();
 }
@@ -129,6 +133,7 @@ void Outbox::sendEnd(TaskId sender) {
 }
 
 void Outbox::sendBarrier(std::uint64_t checkpoint) {
+  pool_->dropLarge();
   sendMarker({.kind = Batch::Kind::Barrier, .checkpoint = checkpoint},
              [](TaskId /*from*/, TaskId /*to*/) { return true; });
 }

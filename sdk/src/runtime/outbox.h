@@ -20,6 +20,7 @@
 namespace millrace {
 
 class Flusher;
+struct Flushers;
 class Outbox;
 
 /// The sending end of the channel from one task to another. It sends a buffer in slices, as they fall due.
@@ -86,9 +87,9 @@ class Outbox {
     ~Listener() = default;
   };
 
-  /// Once `muted` is set, nothing is sent and nothing waits. `flusher` is null where tasks never sleep.
-  Outbox(Exchange& exchange, Flusher* flusher, const std::atomic<bool>& muted, Listener& listener)
-      : exchange_(exchange), flusher_(flusher), muted_(muted), listener_(listener) {}
+  /// Once `muted` is set, nothing is sent and nothing waits. `flushers` is null where tasks never sleep.
+  Outbox(Exchange& exchange, Flushers* flushers, const std::atomic<bool>& muted, Listener& listener)
+      : exchange_(exchange), flushers_(flushers), muted_(muted), listener_(listener) {}
 
   /// The channel's writer, made if need be. Only before `open`.
   BatchWriter& writer(TaskId sender, TaskId receiver);
@@ -97,6 +98,8 @@ class Outbox {
 
   // For the chain's thread.
   void flush();
+  /// The same for a task that has run dry. One with many channels that does so often leaves some of it to the flusher.
+  void flushWhenDry();
   void sendEnd(TaskId sender);
   void sendBarrier(std::uint64_t checkpoint);
   /// Along the channels that `isWanted`, and returns their number.
@@ -122,7 +125,8 @@ class Outbox {
   void obtainCredit(BatchWriter& writer);
 
   Exchange& exchange_;
-  Flusher* flusher_;
+  Flushers* flushers_;
+  Flusher* flusher_ = nullptr;
   const std::atomic<bool>& muted_;
   Listener& listener_;
   Credit credit_ = Credit::Strict;

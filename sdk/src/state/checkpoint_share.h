@@ -1,10 +1,22 @@
 #pragma once
 
+#include <millrace/error.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "proto/checkpoint.pb.h"
 
 namespace millrace {
+
+/// Calls `visit(const pb::StateSnapshot&)` with each of the task's states, in `scratch`.
+template <class Visit>
+void forEachState(const pb::TaskSnapshot& task, pb::StateSnapshot& scratch, Visit visit) {
+  for (const std::string& bytes : task.states()) {
+    if (!scratch.ParseFromString(bytes)) throw Error("the checkpoint is damaged: it has a state that cannot be read");
+    visit(std::as_const(scratch));
+  }
+}
 
 /// A checkpoint of no tasks, to add shares to.
 inline pb::Checkpoint emptyCheckpoint(std::uint64_t id) {

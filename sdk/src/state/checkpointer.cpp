@@ -23,7 +23,8 @@ Checkpointer::Checkpointer(PieceStore& store, std::uint32_t attempt, std::size_t
   if (hasThread) background_.emplace();
   newest_.set_id(restored.id());
   for (const pb::TaskSnapshot& task : restored.tasks()) {
-    for (const pb::StateSnapshot& state : task.states()) states_[{task.unit(), task.index(), state.name()}] = state;
+    pb::StateSnapshot scratch;
+    forEachState(task, scratch, [&](const auto& state) { states_[{task.unit(), task.index(), state.name()}] = state; });
   }
 }
 
@@ -42,20 +43,23 @@ void Checkpointer::submit(pb::Checkpoint share, std::vector<TaskCapture> tasks) 
 }
 
 void Checkpointer::store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks) {
+  if (sharesIn_ == 0) underWay_ = emptyCheckpoint(share.id());
   for (const TaskCapture& task : tasks) {
     pb::TaskSnapshot& snapshot = *share.add_tasks() = task.snapshot;
     for (std::size_t index = 0; index < task.states.size(); ++index) {
       const StateCapture& capture = task.states[index];
       pb::StateSnapshot& state = states_[{snapshot.unit(), snapshot.index(), capture.name}];
       share.set_bytes(share.bytes() + extend(state, capture, pieceObject(share.id(), attempt_, task.task, index)));
-      *snapshot.add_states() = state;
+      statesUnderWay_.emplace_back(underWay_.tasks_size() + share.tasks_size() - 1, state);
     }
   }
-  if (sharesIn_ == 0) underWay_ = emptyCheckpoint(share.id());
+
   addShare(underWay_, share);
   if (++sharesIn_ < chains_) return;
   sharesIn_ = 0;
-  if (bundles_) bundle(underWay_, pieceObject(share.id(), attempt_, tasks.front().task, kBundleState));
+  if (bundles_) bundle(pieceObject(share.id(), attempt_, tasks.front().task, kBundleState));
+  for (const auto& [task, state] : std::exchange(statesUnderWay_, {}))
+    underWay_.mutable_tasks(task)->add_states(state.SerializeAsString());
   {
     const std::lock_guard lock(mutex_);
     newest_ = std::move(underWay_);
@@ -63,16 +67,14 @@ void Checkpointer::store(pb::Checkpoint share, const std::vector<TaskCapture>& t
   listener_.onStored();
 }
 
-void Checkpointer::bundle(pb::Checkpoint& share, const std::string& object) {
+void Checkpointer::bundle(const std::string& object) {
   // Smaller than its own description.
   constexpr std::size_t kTinyBytes = 32;
   std::vector<pb::Piece*> pieces;
   std::string bytes;
-  for (pb::TaskSnapshot& task : *share.mutable_tasks()) {
-    for (pb::StateSnapshot& state : *task.mutable_states()) {
-      for (pb::Piece& piece : *state.mutable_pieces()) {
-        if (piece.contents().size() > kTinyBytes) pieces.push_back(&piece);
-      }
+  for (auto& [task, state] : statesUnderWay_) {
+    for (pb::Piece& piece : *state.mutable_pieces()) {
+      if (piece.contents().size() > kTinyBytes) pieces.push_back(&piece);
     }
   }
   // Tasks come in any order, and equal states should give an equal bundle.

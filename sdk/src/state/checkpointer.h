@@ -49,7 +49,7 @@ class Checkpointer {
 
  private:
   void store(pb::Checkpoint share, const std::vector<TaskCapture>& tasks);
-  void bundle(pb::Checkpoint& share, const std::string& object);
+  void bundle(const std::string& object);
   /// Returns the number of bytes that it stored.
   std::uint64_t extend(pb::StateSnapshot& state, const StateCapture& capture, const std::string& object);
 
@@ -61,6 +61,8 @@ class Checkpointer {
   // Only for the background thread.
   std::map<std::tuple<std::string, std::uint32_t, std::string>, pb::StateSnapshot> states_;
   pb::Checkpoint underWay_;
+  /// With the places of their tasks in that.
+  std::vector<std::pair<int, pb::StateSnapshot>> statesUnderWay_;
   std::size_t sharesIn_ = 0;
   bool failed_ = false;
   bool bundles_ = false;

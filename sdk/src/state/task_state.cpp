@@ -2,12 +2,18 @@
 
 #include <algorithm>
 
+#include "state/checkpoint_share.h"
+
 namespace millrace {
 namespace {
 
-const pb::StateSnapshot* findState(const pb::TaskSnapshot& snapshot, const std::string& name) {
-  const auto found = std::ranges::find(snapshot.states(), name, &pb::StateSnapshot::name);
-  return found != snapshot.states().end() ? &*found : nullptr;
+std::optional<pb::StateSnapshot> findState(const pb::TaskSnapshot& snapshot, const std::string& name) {
+  std::optional<pb::StateSnapshot> found;
+  pb::StateSnapshot scratch;
+  forEachState(snapshot, scratch, [&](const pb::StateSnapshot& state) {
+    if (state.name() == name) found = state;
+  });
+  return found;
 }
 
 }  // namespace
@@ -51,7 +57,7 @@ void TaskState::trim() {
 
 void TaskState::restore(const Inheritance& inheritance, const Load& load) {
   for (State& state : states_) {
-    if (const pb::StateSnapshot* stored = findState(inheritance.snapshot(), state.declared.name))
+    if (const std::optional<pb::StateSnapshot> stored = findState(inheritance.snapshot(), state.declared.name))
       restoreOwn(state, *stored, load);
     if (!inheritance.former().empty()) inherit(state, inheritance, load);
   }
@@ -73,19 +79,19 @@ void TaskState::restoreOwn(State& state, const pb::StateSnapshot& stored, const 
 }
 
 void TaskState::inherit(State& state, const Inheritance& inheritance, const Load& load) {
-  std::vector<std::pair<const pb::TaskSnapshot*, const pb::StateSnapshot*>> sources;
+  std::vector<std::pair<const pb::TaskSnapshot*, pb::StateSnapshot>> sources;
   std::uint64_t keys = 0;
   for (const pb::TaskSnapshot* former : inheritance.former()) {
-    const pb::StateSnapshot* const stored = findState(*former, state.declared.name);
-    if (stored == nullptr) continue;
+    const std::optional<pb::StateSnapshot> stored = findState(*former, state.declared.name);
+    if (!stored) continue;
     keys += stored->keys();
     if ((!state.journal && !inheritance.isAllInFirst()) || inheritance.mayHaveKeys(*former))
-      sources.emplace_back(former, stored);
+      sources.emplace_back(former, *stored);
   }
   if (state.journal && !sources.empty()) state.journal->reserve(keys / inheritance.count());
   for (const auto& [former, stored] : sources) {
-    if (!state.journal && inheritance.isAllInFirst()) return restoreOwn(state, *stored, load);
-    for (const pb::Piece& piece : stored->pieces()) {
+    if (!state.journal && inheritance.isAllInFirst()) return restoreOwn(state, stored, load);
+    for (const pb::Piece& piece : stored.pieces()) {
       const std::string bytes = load(piece);
       detail::ByteReader in(bytes);
       if (state.journal) {

@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/fail.h"
+#include "state/checkpoint_share.h"
 #include "storage/seal.h"
 
 namespace millrace {
@@ -33,10 +34,11 @@ std::string pieceObject(std::uint64_t checkpoint, std::uint32_t attempt, std::ui
 bool isPieceObject(std::string_view name) { return originOf(name).has_value(); }
 
 PieceSweep::PieceSweep(const pb::RunRecord& record) : published_(record.checkpoint().id()), attempt_(record.attempt()) {
+  pb::StateSnapshot scratch;
   for (const pb::TaskSnapshot& task : record.checkpoint().tasks()) {
-    for (const pb::StateSnapshot& state : task.states()) {
+    forEachState(task, scratch, [&](const pb::StateSnapshot& state) {
       for (const pb::Piece& piece : state.pieces()) needed_.push_back(checksumOf(piece.object()));
-    }
+    });
   }
   std::ranges::sort(needed_);
 }

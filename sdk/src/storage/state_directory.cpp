@@ -6,6 +6,7 @@
 
 #include "base/fail.h"
 #include "base/text.h"
+#include "state/checkpoint_share.h"
 #include "storage/seal.h"
 
 namespace millrace {
@@ -70,14 +71,15 @@ pb::SavedRun savedRunOf(const std::string& owner, const pb::Plan& plan, const pb
 std::vector<std::string> piecesOf(const pb::SavedRun& saved) {
   std::vector<std::string> objects;
   std::set<std::string> seen;
+  pb::StateSnapshot scratch;
   for (const pb::TaskSnapshot& task : saved.record().checkpoint().tasks()) {
-    for (const pb::StateSnapshot& state : task.states()) {
+    forEachState(task, scratch, [&](const pb::StateSnapshot& state) {
       for (const pb::Piece& piece : state.pieces()) {
         if (piece.object().empty() || !seen.insert(piece.object()).second) continue;
         if (!isPieceObject(piece.object())) fail("the checkpoint is damaged: it names the piece '{}'", piece.object());
         objects.push_back(piece.object());
       }
-    }
+    });
   }
   return objects;
 }

@@ -54,7 +54,7 @@ void Combiner::start(const Config& /*config*/, StreamChannel& out) {
   const std::vector<std::string> fields = context().sources().front().fields;
   layout_.bind(fields);
   fields_ = fields.size();
-  stage_.timeField = timeField_ = findField(fields, window_.timeField);
+  stage_.timeField = findField(fields, window_.timeField);
   keyFields_ = findFields(fields, window_.keys);
   soleKey_ = keyFields_.size() == 1 ? keyFields_.front() : SIZE_MAX;
   combined_ = &out.stream(kCombinedStream);
@@ -63,10 +63,10 @@ void Combiner::start(const Config& /*config*/, StreamChannel& out) {
 }
 
 void* Combiner::stateFor(const ValueView* values) {
-  const auto time = static_cast<std::int64_t>(values[timeField_].word);
+  const auto time = static_cast<std::int64_t>(values[stage_.timeField].word);
   if (table_.size() >= kMostEntries) flush();
   const std::int64_t safeFrom = std::max(watermark_, *safeFrom_);
-  if (stage_.taken->get() < resumeAt_ || values[timeField_].type != ValueType::Timestamp || !isUsableTime(time) ||
+  if (stage_.taken->get() < resumeAt_ || values[stage_.timeField].type != ValueType::Timestamp || !isUsableTime(time) ||
       time < safeFrom)
     return nullptr;
   if (static_cast<std::uint64_t>(time) - stage_.from >= stage_.length) {
@@ -133,7 +133,7 @@ void Combiner::addWaiting() {
 }
 
 bool Combiner::take(const ValueView* values) {
-  const ValueView& time = values[timeField_];
+  const ValueView& time = values[stage_.timeField];
   if (time.word - stage_.from >= stage_.length || time.type != ValueType::Timestamp || soleKey_ == SIZE_MAX)
       [[unlikely]] {
     return takeInGeneral(values);

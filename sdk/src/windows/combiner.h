@@ -61,7 +61,7 @@ class Combiner final : private detail::Shortcut, public TimeUnit, public Combini
   const std::size_t ownParts_;
   const std::vector<PlainPart>& plain_ = layout_.plainParts();
   std::size_t fields_ = 0;
-  std::size_t timeField_ = 0;
+
   std::vector<std::uint32_t> keyFields_;
   /// `SIZE_MAX` if there is not just one.
   std::size_t soleKey_ = 0;

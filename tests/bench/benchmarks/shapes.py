@@ -1,5 +1,6 @@
 """Jobs of many shapes: locally, on two slaves and at ten times the size, each beside a plain loop."""
 
+import re
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -8,7 +9,7 @@ import commands
 import data
 import report
 from commands import Run
-from counts import expected_of, plain_loop
+from counts import WordCounter, expected_of, plain_loop
 from digests import checked, digest_of
 from layout import HARNESS, program
 from measure import Contender, interleave
@@ -17,7 +18,7 @@ from options import Options
 
 MILLION = 1_000_000
 FACTOR = 10
-PLAIN, LOCAL, CLUSTER, SMALL = "plain loop", "local", "two slaves", "a tenth"
+PLAIN, LOCAL, CLUSTER, SMALL, PLAIN_SMALL = "plain loop", "local", "two slaves", "a tenth", "plain loop, a tenth"
 
 # The number of tuples, and the further flags of bench_shapes.
 GENERATED = {
@@ -48,7 +49,7 @@ def run(options: Options) -> None:
             _text_row("YAML with a plugin", cluster, options, (text,) * 2, (small,) * 2, is_yaml=True),
         ]
     report.table(["", "plain loop, s", "local, s", "times the plain loop", "on two slaves", "peak MB",
-                  "time over a tenth's", "memory over a tenth's"], rows)
+                  "time over a tenth's", "the plain loop's", "memory over a tenth's"], rows)
 
 
 def run_pipeline(options: Options) -> None:
@@ -71,13 +72,15 @@ def _shape(tuples: int, flags: str, *more: str) -> Run:
 
 
 def _generated(cluster: MillraceCluster, tuples: int, flags: str) -> dict[str, Contender]:
-    whole, tenth = (partial(_shape, count, flags) for count in (tuples, tuples // FACTOR))
+    fewer_keys = re.sub(r"(?<=--keys )\d+", lambda keys: str(int(keys[0]) // FACTOR), flags)
+    whole, tenth = partial(_shape, tuples, flags), partial(_shape, tuples // FACTOR, fewer_keys)
     expected = digest_of(whole("--plain"))
     return {
         PLAIN: partial(whole, "--plain"),
         LOCAL: checked(expected, whole),
         CLUSTER: checked(expected, partial(cluster.submit, "bench_shapes", f"--tuples={tuples}", *flags.split())),
         SMALL: checked(digest_of(tenth("--plain")), tenth),
+        PLAIN_SMALL: partial(tenth, "--plain"),
     }
 
 
@@ -88,12 +91,12 @@ def _text_row(name: str, cluster: MillraceCluster, options: Options, whole: tupl
         return cluster.command(command, str(HARNESS.parents[1] / "samples" / "wordcount" / "wordcount.yaml"),
                                INPUT=str(source), OUTPUT=str(output))
 
-    local = partial(from_yaml, "run") if is_yaml else local_counter("wordcount")
-    remote = partial(from_yaml, "submit") if is_yaml else cluster.counter("wordcount")
+    local: WordCounter = partial(from_yaml, "run") if is_yaml else local_counter("wordcount")
+    remote: WordCounter = partial(from_yaml, "submit") if is_yaml else cluster.counter("wordcount")
     with expected_of(whole[0]) as expected, expected_of(tenth[0]) as of_tenth:
         return _row(name, {PLAIN: expected.checked(plain_loop, whole[0]), LOCAL: expected.checked(local, whole[1]),
-                           CLUSTER: expected.checked(remote, whole[1]), SMALL: of_tenth.checked(local, tenth[1])},
-                    options)
+                           CLUSTER: expected.checked(remote, whole[1]), SMALL: of_tenth.checked(local, tenth[1]),
+                           PLAIN_SMALL: of_tenth.checked(plain_loop, tenth[0])}, options)
 
 
 def _row(name: str, contenders: Mapping[str, Contender], options: Options) -> list[str]:
@@ -102,4 +105,5 @@ def _row(name: str, contenders: Mapping[str, Contender], options: Options) -> li
     return [name, report.seconds(plain.seconds), report.seconds(local.seconds),
             *(f"{plain.seconds.median / each.seconds.median:.2f}" for each in (local, cluster)),
             report.megabytes(local.peak_bytes), f"{local.seconds.median / small.seconds.median:.1f}",
+            f"{plain.seconds.median / results[PLAIN_SMALL].seconds.median:.1f}",
             f"{local.peak_bytes.median / small.peak_bytes.median:.1f}"]

@@ -52,7 +52,8 @@ def _tumbling(options: Options) -> None:
                    f"{against_plain(name):.2f}", report.megabytes(result.peak_bytes)]
                   for name, result in results.items()])
     report.at_least("tumbling against the plain loop", against_plain(LOCAL), 1, "times")
-    report.against_peers(LOCAL, results, peers, 2)
+    for name in (LOCAL, UNCOMBINED):
+        report.against_peers(name, results, peers, 2)
 
 
 def _sliding(runs: int) -> None:

@@ -34,7 +34,8 @@ struct Stage {
 /// A fused consumer that can take most tuples with none of the engine's bookkeeping.
 class Shortcut {
  public:
-  /// Returns false, having done nothing, for a tuple that must take the usual way. It never throws.
+  /// Returns false, having done nothing, for a tuple that must take the usual way.  A failure downstream does not
+  /// surface here.
   virtual bool take(const ValueView* values) = 0;
 
   /// The same for a tuple that `stage` wants.
