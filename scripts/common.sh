@@ -11,7 +11,7 @@ packages_of() {
       echo g++ cmake ninja-build pkg-config libzmq3-dev cppzmq-dev libprotobuf-dev protobuf-compiler \
         libboost-program-options-dev libspdlog-dev libfmt-dev libsqlite3-dev libssl-dev \
         libxxhash-dev nlohmann-json3-dev libarchive-dev zlib1g-dev libsimdjson-dev libcctz-dev tzdata \
-        libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev libzookeeper-mt-dev libcurl4-openssl-dev ;;
+        libre2-dev libyaml-cpp-dev librdkafka-dev libpq-dev libzookeeper-mt-dev libcurl4-openssl-dev libmimalloc-dev ;;
     test) echo "$(packages_of build)" libgtest-dev libgmock-dev libabsl-dev librapidcheck-dev kcat postgresql-15 zstd \
       python3 make dpkg-dev file chromium chromium-driver fonts-dejavu-core \
       zookeeper iproute2 nftables tcpdump curl openssl openssh-client libwrap0 ca-certificates ;;

@@ -49,6 +49,7 @@ class Faulty : public IOutput {
     if (fault_ == "memory") {
       const std::string ballast(std::size_t{400} << 20, 'x');
       std::this_thread::sleep_for(10min);
+      channel().emit(ballast);
     }
     if (fault_ == "none")
       std::cout << "user " << ::getuid() << " groups " << ::getgroups(0, nullptr) << ' '
