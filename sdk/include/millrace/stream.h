@@ -94,7 +94,7 @@ class Stream {
     std::size_t size = 0;
     std::uint32_t hash = 0;
     const std::size_t fields = values.size();
-#pragma GCC unroll 4
+#pragma GCC unroll 32
     for (std::size_t field = 0; field < fields; ++field) {
       size += detail::packedSize(values[field]);
       if (size >= detail::kLongRecord) return false;
@@ -129,7 +129,7 @@ class Stream {
 
   template <bool Direct, std::size_t Count>
   [[gnu::always_inline]] void send(int task, const std::array<detail::ValueView, Count>& values) {
-    if constexpr (Count <= 4) {
+    if constexpr (Count <= 32) {
       if ((Direct ? inlineDirectFields_ : inlineFields_) == Count && sendInline<Direct>(task, std::span(values)))
         return;
     }
@@ -140,7 +140,7 @@ class Stream {
     }
     // Only a copy escapes, so that the compiler keeps the original in registers.
     std::array<detail::ValueView, Count> copy;
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (std::size_t field = 0; field < Count; ++field)
       copy[field] = {values[field].type, values[field].word, values[field].data};
     if (hasShortcut && (timeField_ >= Count || copy[timeField_].type == ValueType::Timestamp) &&
@@ -152,7 +152,7 @@ class Stream {
   template <std::size_t Count>
   [[gnu::always_inline]] static std::size_t sizeOf(std::span<const detail::ValueView, Count> values) {
     std::size_t size = 0;
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (const detail::ValueView& value : values) size += value.isScalar() ? 0 : value.word;
     return size;
   }
@@ -162,7 +162,7 @@ class Stream {
   [[gnu::always_inline]] void noteEmitted(std::span<const detail::ValueView, Count> values) {
     emitted_.add();
     const std::size_t fields = values.size();
-#pragma GCC unroll 8
+#pragma GCC unroll 32
     for (std::size_t field = 0; field < fields; ++field) {
       if (values[field].type == ValueType::Timestamp && field == timeField_)
         latestTime_ = std::max(latestTime_, static_cast<std::int64_t>(values[field].word));

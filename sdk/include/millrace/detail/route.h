@@ -93,7 +93,7 @@ struct Route {
     store(out, hash);
     out += hashSize;
     if (isLong) out = store(out, static_cast<std::uint32_t>(size));
-#pragma GCC unroll 4
+#pragma GCC unroll 32
     for (const ValueView& value : values) out = pack(out, value);
     batch->position.store(out, std::memory_order_release);
     // Publish first, look second: the flusher gives up a batch in the opposite order.
