@@ -9,7 +9,7 @@ import commands
 import data
 import report
 from commands import Run
-from counts import WordCounter, expected_of, plain_loop
+from counts import expected_of, plain_loop
 from digests import checked, digest_of
 from layout import HARNESS, program
 from measure import Contender, interleave
@@ -91,8 +91,9 @@ def _text_row(name: str, cluster: MillraceCluster, options: Options, whole: tupl
         return cluster.command(command, str(HARNESS.parents[1] / "samples" / "wordcount" / "wordcount.yaml"),
                                INPUT=str(source), OUTPUT=str(output))
 
-    local: WordCounter = partial(from_yaml, "run") if is_yaml else local_counter("wordcount")
-    remote: WordCounter = partial(from_yaml, "submit") if is_yaml else cluster.counter("wordcount")
+    local, remote = local_counter("wordcount"), cluster.counter("wordcount")
+    if is_yaml:
+        local, remote = partial(from_yaml, "run"), partial(from_yaml, "submit")
     with expected_of(whole[0]) as expected, expected_of(tenth[0]) as of_tenth:
         return _row(name, {PLAIN: expected.checked(plain_loop, whole[0]), LOCAL: expected.checked(local, whole[1]),
                            CLUSTER: expected.checked(remote, whole[1]), SMALL: of_tenth.checked(local, tenth[1]),
